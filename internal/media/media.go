@@ -1,0 +1,53 @@
+// Package media tells from a path's extension what a request was for.
+package media
+
+// A Class is what sort of thing a path names.
+type Class uint8
+
+const (
+	// Other is anything that viewtally does not keep: pages, images, subtitles.
+	Other Class = iota
+	// Manifest is an HLS playlist or a DASH manifest.
+	Manifest
+	// Segment is a piece of a stream.
+	Segment
+	// File is a whole video or audio file, unless its name marks it as a piece.
+	File
+)
+
+const longestExtension = len("m3u8")
+
+// Classify returns the class of a path, which must have no query, and the
+// path's length without its extension. Case does not matter.
+func Classify[T string | []byte](path T) (class Class, stem int) {
+	var lower [longestExtension]byte
+	for n := 0; n <= longestExtension && n < len(path); n++ {
+		c := path[len(path)-1-n]
+		if c == '.' {
+			if class = classOf(lower[longestExtension-n:]); class != Other {
+				return class, len(path) - 1 - n
+			}
+			break
+		}
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		if n < longestExtension {
+			lower[longestExtension-1-n] = c
+		}
+	}
+	return Other, len(path)
+}
+
+func classOf(extension []byte) Class {
+	switch string(extension) {
+	case "m3u8", "mpd":
+		return Manifest
+	case "ts", "m4s", "cmfv", "cmfa", "fmp4":
+		return Segment
+	case "mp4", "m4v", "webm", "mov", "mkv", "ogv", "avi", "flv", "wmv", "mpg", "mpeg", "3gp", "m2ts",
+		"mp3", "m4a", "aac", "ogg", "oga", "opus", "flac", "wav", "weba":
+		return File
+	}
+	return Other
+}

@@ -1,0 +1,94 @@
+package jetstream
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/viewtally/viewtally/internal/text"
+)
+
+// A Role is what an invite allows.
+type Role string
+
+const (
+	// Agent may publish its own events and heartbeats.
+	Agent Role = "agent"
+	// Reader may ask questions.
+	Reader Role = "reader"
+	// Admin may do both, under any agent's name, and change settings.
+	Admin Role = "admin"
+)
+
+// ViewerKeySize is the length of the fleet's SipHash key.
+const ViewerKeySize = 16
+
+// An Invite is all that a client needs in order to reach a hub.
+type Invite struct {
+	Name        string `json:"name"`
+	Role        Role   `json:"role"`
+	URL         string `json:"url"`
+	User        string `json:"user"`
+	Password    string `json:"password"`
+	InboxPrefix string `json:"inbox_prefix"`
+	CA          string `json:"ca,omitempty"`         // PEM; the hub's certificate must descend from it
+	ViewerKey   []byte `json:"viewer_key,omitempty"` // agents and admins only
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+// CheckName returns an error unless name is fit for an agent or an invite. It
+// becomes one token of a subject.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%q cannot be a name: use 1 to 64 letters, digits, - and _", name)
+	}
+	return nil
+}
+
+// ReadInvite reads and checks an invite file.
+func ReadInvite(path string) (Invite, error) {
+	const remedy = `get one with "viewtally invite NAME" on the hub's machine`
+	content, err := text.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Invite{}, fmt.Errorf("invite %s: %w; check the path, or %s", path, fs.ErrNotExist, remedy)
+	}
+	if err != nil {
+		return Invite{}, fmt.Errorf("cannot read the invite: %w; run as its owner, or %s", err, remedy)
+	}
+	var invite Invite
+	if err = json.Unmarshal([]byte(content), &invite); err == nil {
+		err = invite.check()
+	}
+	if err != nil {
+		return Invite{}, fmt.Errorf("%s is not an invite (%w); %s", path, err, remedy)
+	}
+	return invite, nil
+}
+
+func (i Invite) check() error {
+	switch {
+	case i.URL == "" || i.InboxPrefix == "":
+		return errors.New(`it lacks "url" or "inbox_prefix"`)
+	case i.Role != Agent && i.Role != Reader && i.Role != Admin:
+		return fmt.Errorf("its role is %q", i.Role)
+	case i.Role != Reader && len(i.ViewerKey) != ViewerKeySize:
+		return errors.New(`its "viewer_key" is missing or cut short`)
+	}
+	return CheckName(i.Name)
+}
+
+// Encode returns the content of the invite's file.
+func (i Invite) Encode() []byte {
+	data, _ := json.MarshalIndent(i, "", "  ") // strings and bytes always encode
+	return append(data, '\n')
+}
+
+// Write replaces the file at path with the invite, for its owner's eyes only.
+func (i Invite) Write(path string) error {
+	return renameio.WriteFile(path, i.Encode(), 0o600, renameio.WithStaticPermissions(0o600), renameio.IgnoreUmask())
+}

@@ -1,0 +1,20 @@
+// Package jetstream holds what agents, hubs and clients agree on over NATS:
+// subjects, streams, invites, connections and heartbeats.
+package jetstream
+
+import "strings"
+
+// Subject prefixes. What follows is an agent's name, a question or a verb.
+const (
+	EventsPrefix    = "viewtally.events."
+	HeartbeatPrefix = "viewtally.heartbeat."
+	QueryPrefix     = "viewtally.query."
+	AdminPrefix     = "viewtally.admin."
+)
+
+// MaxPayload is the most that viewtally puts in one message. It leaves room
+// for headers within a stock server's limit of 1 MiB.
+const MaxPayload = 1<<20 - 4096
+
+// AgentOf returns the agent that an events or heartbeat subject belongs to.
+func AgentOf(subject string) string { return subject[strings.LastIndexByte(subject, '.')+1:] }
