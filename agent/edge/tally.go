@@ -1,0 +1,151 @@
+package edge
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/viewtally/viewtally/agent/logformat"
+	"github.com/viewtally/viewtally/internal/media"
+	"github.com/viewtally/viewtally/internal/text"
+)
+
+// Below these counts a pattern may be chance, and earns no hint.
+const (
+	enoughRequests = 50
+	enoughKept     = 10
+)
+
+// A Tally counts what became of a file's lines.
+type Tally struct {
+	Read       int64 // every line
+	Kept       int64
+	Skipped    int64
+	Unreadable int64
+
+	// Of those kept:
+	Manifests  int64
+	Cloudflare int64 // whose viewer is known only as one of Cloudflare's addresses
+
+	busiest     majority // among local addresses
+	sample, why string   // the first unreadable line, masked
+}
+
+// A majority finds the value that makes up most of a stream, by Boyer and
+// Moore's vote. Its count is never more than the true one.
+type majority struct {
+	value       uint32
+	lead, count int64
+}
+
+func (m *majority) add(other majority) {
+	switch {
+	case other.value == m.value:
+		m.lead, m.count = m.lead+other.lead, m.count+other.count
+	case other.lead > m.lead:
+		*m = majority{other.value, other.lead - m.lead, other.count}
+	default:
+		m.lead -= other.lead
+	}
+}
+
+func (t *Tally) noteKept(class media.Class, v *viewer) {
+	t.Kept++
+	if class == media.Manifest {
+		t.Manifests++
+	}
+	switch v.origin {
+	case local:
+		t.busiest.add(majority{v.address, 1, 1})
+	case fromCloudflare:
+		t.Cloudflare++
+	}
+}
+
+func (t *Tally) noteUnreadable(line []byte, why error) {
+	if t.Unreadable++; t.why == "" {
+		t.sample, t.why = mask(line), why.Error()
+	}
+}
+
+// Add counts in the lines of another tally.
+func (t *Tally) Add(other Tally) {
+	t.Read += other.Read
+	t.Kept += other.Kept
+	t.Skipped += other.Skipped
+	t.Unreadable += other.Unreadable
+	t.Manifests += other.Manifests
+	t.Cloudflare += other.Cloudflare
+	t.busiest.add(other.busiest)
+	if t.why == "" {
+		t.sample, t.why = other.sample, other.why
+	}
+}
+
+// Err returns an error if there are unreadable lines and not one request.
+func (t Tally) Err(path string) error {
+	if t.Unreadable == 0 || t.Kept+t.Skipped > 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: no line is in a known format%s; %s", path, t.example(), formatRemedy)
+}
+
+const formatRemedy = `give the server's layout with --format, such as --format '$remote_addr [$time_local] "$request" $status $body_bytes_sent "$http_user_agent"'`
+
+func (t Tally) example() string {
+	if t.why == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (%s: `%s`)", t.why, t.sample)
+}
+
+// Warnings returns hints at why a file's figures may not be what its owner expects.
+func (t Tally) Warnings(path string) []string {
+	if err := t.Err(path); err != nil {
+		return []string{err.Error()}
+	}
+	var warnings []string
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, path+": "+fmt.Sprintf(format, args...))
+	}
+	if t.Unreadable >= enoughKept && t.Unreadable > t.Read/10 {
+		warn("%s of %s are unreadable%s; if they are requests, %s",
+			text.Count(t.Unreadable), text.Plural(t.Read, "line"), t.example(), formatRemedy)
+	}
+	switch {
+	case t.Kept == 0 && t.Skipped >= enoughRequests:
+		warn(`none of %s is for media; look for "access_log off" where the server serves it (PeerTube's template has that), `+
+			"name media that has no extension with --keep, and check any --drop", text.Plural(t.Skipped, "request"))
+	case t.Kept == t.Manifests && t.Kept >= enoughKept:
+		warn(`manifests are logged but no segments; look for "access_log off" where the server serves them, ` +
+			"name segments that have no extension with --keep, or, if they are served elsewhere, set count_manifests = true in the rules")
+	}
+	if t.Kept >= enoughKept && t.busiest.count > t.Kept/2 {
+		warn(`one private address makes most views; if it is a proxy, its viewers are counted as one, so log X-Forwarded-For: ` +
+			`log_format main '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" "$http_x_forwarded_for"';`)
+	}
+	if t.Kept >= enoughKept && t.Cloudflare > t.Kept/2 {
+		warn(`most requests come from Cloudflare without the viewer's address; set "real_ip_header CF-Connecting-IP;" and set_real_ip_from ` +
+			"in nginx, or log X-Forwarded-For; plays that Cloudflare serves from its cache never reach this log")
+	}
+	return warnings
+}
+
+// The line's format is unknown, so whatever might be a query, a parameter or an address goes.
+var (
+	queryPattern   = regexp.MustCompile(`\?[^\s"]+|[^\s"?]*=[^\s"]*`)
+	addressPattern = regexp.MustCompile(`\d{1,3}([.-]\d{1,3}){3}|(?i)[0-9a-f:]*::[0-9a-f:.]*|([0-9a-f]{1,4}:){5,}[0-9a-f]*`)
+)
+
+// mask returns the start of a line, fit to be shown and stored.
+func mask(line []byte) string {
+	const shown, examined = 200, 1024
+	line = logformat.Trim(line)
+	// UTF-16 without a byte-order mark has a zero after each digit of an address.
+	s := strings.ReplaceAll(string(line[:min(len(line), examined)]), "\x00", "")
+	s = addressPattern.ReplaceAllString(queryPattern.ReplaceAllString(s, "?…"), "ADDRESS")
+	if len(s) > shown {
+		s = strings.ToValidUTF8(s[:shown], "") + "…"
+	}
+	return text.Printable(strings.ReplaceAll(s, "\t", " "))
+}

@@ -1,0 +1,135 @@
+package logformat
+
+import (
+	"bytes"
+	"net/netip"
+)
+
+const stampLength = len(`[02/Jan/2027:13:25:14 +0000] `)
+
+// requestQuote finds the quote that opens the request, or returns -1. The line
+// is read from there because a client chooses its user name, which may hold
+// spaces and brackets but no bare quote.
+func requestQuote(line []byte) int {
+	for from := 0; ; {
+		i := bytes.IndexByte(line[from:], '"')
+		if i < 0 {
+			return -1
+		}
+		if i += from; i >= stampLength && line[i-2] == ']' && line[i-1] == ' ' && line[i-stampLength] == '[' {
+			return i
+		}
+		from = i + 1
+	}
+}
+
+// parseNCSA reads the common log format and the formats that extend it:
+//
+//	[vhost] client ident user [time] "request" status bytes ["referrer" "agent" ["forwarded"]] ...
+func (p *Parser) parseNCSA(line []byte, firstSpace, quote int, r *Record) error {
+	var ok bool
+	if r.Time, ok = p.clock.read(line[quote-stampLength+1 : quote-2]); !ok {
+		return errTime
+	}
+	r.Client = line[:firstSpace]
+	if rest := line[firstSpace+1 : quote-stampLength]; string(rest) != "- - " {
+		r.setParties(line[:quote-stampLength])
+	}
+
+	rest := line[quote+1:]
+	plain := bytes.IndexByte(rest, '\\') < 0
+	request, rest := p.quoted(rest, plain)
+	rest, err := r.setResponse(rest)
+	if err != nil {
+		return err
+	}
+	if r.OpenEnded = len(rest) < 2 || rest[1] != '"'; !r.OpenEnded {
+		if r.Referrer, rest = p.quoted(rest[2:], plain); !opensQuote(rest) {
+			return errCut
+		}
+		if r.UserAgent, rest = p.quoted(rest[2:], plain); rest == nil {
+			return errCut
+		}
+		r.Referrer, r.UserAgent = given(r.Referrer), given(r.UserAgent)
+		if opensQuote(rest) {
+			if r.ForwardedFor, rest = p.quoted(rest[2:], plain); rest == nil {
+				return errCut
+			}
+			r.ForwardedFor = given(r.ForwardedFor)
+		}
+	}
+	if len(rest) > 0 && bytes.IndexByte(rest, '\r') >= 0 {
+		return errBareCR
+	}
+	return r.setRequest(request)
+}
+
+func opensQuote(s []byte) bool { return len(s) >= 2 && s[0] == ' ' && s[1] == '"' }
+
+// setResponse reads " status bytes" and returns what follows.
+func (r *Record) setResponse(s []byte) (rest []byte, err error) {
+	if len(s) < len(" 200 0") {
+		return nil, errCut
+	}
+	status, digits := leadingNumber(s[1:4])
+	if s[0] != ' ' || digits != 3 || s[4] != ' ' {
+		return nil, errStatus
+	}
+	r.Status, s = uint16(status), s[5:]
+	if r.Bytes, digits = leadingNumber(s); s[0] == '-' {
+		r.Bytes, digits = -1, 1
+	}
+	if digits == 0 || digits < len(s) && s[digits] > ' ' {
+		return nil, errSize
+	}
+	return s[digits:], nil
+}
+
+// setParties finds the client, and the virtual host if there is one, in what
+// comes before the time.
+func (r *Record) setParties(s []byte) {
+	first, rest := cutList(s)
+	if trimmed := bytes.TrimLeft(rest, " "); bytes.HasPrefix(trimmed, []byte("| ")) {
+		first, rest = cutList(trimmed[2:]) // docker compose names the service first
+	}
+	r.Client = first
+	second, rest := cutList(rest)
+	if len(given(second)) == 0 || bytes.Count(rest, []byte(" ")) < 2 {
+		return
+	}
+	// With four words or more, the second is a client unless the first is one
+	// and the extra word belongs to the user's name.
+	if looksLikeAddress(second) || !isAddress(first) {
+		r.Host, r.Client = first, second
+	}
+}
+
+// cutList cuts one word, or several that are joined by ", ".
+func cutList(s []byte) (list, rest []byte) {
+	list, rest = cutByte(s, ' ')
+	for bytes.HasSuffix(list, []byte(",")) && len(rest) > 0 {
+		var word []byte
+		word, rest = cutByte(rest, ' ')
+		list = s[:len(list)+1+len(word)]
+	}
+	return list, rest
+}
+
+// looksLikeAddress is a quick test for an IP address, or a list of them.
+func looksLikeAddress(s []byte) bool {
+	marks := 0
+	for _, c := range s {
+		switch {
+		case c == '.' || c == ':':
+			marks++
+		case !isDigit(c) && (c|0x20)-'a' > 'f'-'a' && c != ',' && c != ' ':
+			return false
+		}
+	}
+	return marks >= 2
+}
+
+func isAddress(s []byte) bool {
+	_, err := netip.ParseAddr(string(s))
+	return err == nil
+}

@@ -1,0 +1,190 @@
+// Package logformat reads the lines that web servers, proxies and CDNs log.
+//
+// What a line yields depends on that line alone, and on the last W3C #Fields
+// header before it. So a file may change format at any line, and reads alike
+// whether it is taken whole, in parallel chunks or across restarts.
+package logformat
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/viewtally/viewtally/internal/text"
+)
+
+// A Record is one logged request, free of the log's own escaping. A field that
+// the log lacks, or gives as "-", is empty. The slices last until the next line.
+type Record struct {
+	Time   int64 // Unix milliseconds
+	Bytes  int64 // -1 where the log does not say
+	Status uint16
+
+	Client       []byte // an address, perhaps with a port; a list of them; or a name
+	ForwardedFor []byte
+	Host         []byte // perhaps with a port
+	Method       []byte
+	Target       []byte // a path or an absolute URL, perhaps with a query
+	Query        []byte // where it is logged apart from the target
+	Referrer     []byte
+	UserAgent    []byte
+	CMCD         []byte // the CMCD headers, joined by commas
+
+	// OpenEnded says that the line has no closing mark, so it may have been cut short.
+	OpenEnded bool
+}
+
+// Lines that are in order, but record no request.
+var (
+	ErrBlank   = errors.New("a blank line")
+	ErrComment = errors.New("a comment or header")
+	ErrJunk    = errors.New("the client sent no valid request")
+)
+
+// Lines that cannot be read.
+var (
+	errUnknown  = errors.New("not in a known format")
+	errMismatch = errors.New("not in the format that --format gives")
+	errCut      = errors.New("cut short")
+	errTime     = errors.New("no readable time")
+	errStatus   = errors.New("no readable status")
+	errSize     = errors.New("no readable size")
+	errClient   = errors.New("no client address")
+	errTarget   = errors.New("no request or path")
+	errBareCR   = errors.New("lines end in a bare carriage return")
+)
+
+// A family is a set of formats that one parser tells apart by itself.
+type family uint8
+
+const (
+	ncsa family = 1 << iota
+	haproxy
+	jsonLines
+	w3c
+
+	anyFamily = ncsa | haproxy | jsonLines | w3c
+)
+
+var families = map[string]family{
+	"auto":     anyFamily,
+	"combined": ncsa, "common": ncsa, "main": ncsa, "vhost_combined": ncsa, "varnishncsa": ncsa,
+	"haproxy": haproxy,
+	"json":    jsonLines, "caddy": jsonLines, "traefik": jsonLines | ncsa,
+	"w3c": w3c, "iis": w3c, "cloudfront": w3c | jsonLines,
+}
+
+// A Format says which lines a Parser accepts. It is safe to share.
+type Format struct {
+	families family
+	template *template
+}
+
+// Compile returns the format with a name, or the one that an nginx log_format
+// describes. The empty string stands for every format that has a name.
+func Compile(format string) (Format, error) {
+	format = strings.TrimSpace(format)
+	if format == "" {
+		format = "auto"
+	}
+	if strings.Contains(format, "$") {
+		t, err := compileTemplate(format)
+		return Format{template: t}, err
+	}
+	if f, known := families[strings.ToLower(format)]; known {
+		return Format{families: f}, nil
+	}
+	if strings.Contains(format, "%") {
+		return Format{}, errors.New("write the format with nginx's variables, such as $remote_addr for %h and $request for %r")
+	}
+	return Format{}, fmt.Errorf("%q is neither an nginx log_format nor a known name%s",
+		format, text.Suggest(format, slices.Sorted(maps.Keys(families))))
+}
+
+// A Parser reads the lines of one file. It is not safe for concurrent use.
+type Parser struct {
+	format  Format
+	clock   clock
+	fields  fields
+	header  header
+	keys    []knownKey
+	scratch []byte // the current line's unescaped values
+}
+
+// NewParser returns a parser at the start of a file.
+func (f Format) NewParser() *Parser { return &Parser{format: f} }
+
+// Trim removes what surrounds a line without being part of it: a byte-order
+// mark, a carriage return, and the zeros that truncating an open log leaves.
+func Trim(line []byte) []byte {
+	if len(line) > 0 && (line[0] == 0 || line[0] == 0xEF) {
+		line = bytes.TrimPrefix(bytes.TrimLeft(line, "\x00"), []byte("\uFEFF"))
+	}
+	for len(line) > 0 && (line[len(line)-1] == '\r' || line[len(line)-1] == '\n') {
+		line = line[:len(line)-1]
+	}
+	return line
+}
+
+// Parse fills r from one line. It returns ErrBlank, ErrComment or ErrJunk for a
+// line that is in order but records no request. No error quotes the line.
+func (p *Parser) Parse(line []byte, r *Record) error {
+	p.scratch = p.scratch[:0]
+	line = Trim(line)
+	if bytes.HasPrefix(line, []byte(dockerOpening)) {
+		if inner, ok := p.unwrapDocker(line); ok {
+			line = Trim(inner)
+		}
+	}
+	if message, ok := cutPrefix(line); ok {
+		err := p.parse(message, r)
+		// A custom format may itself open with what looks like a prefix.
+		if err == nil || p.format.template == nil || errors.Is(err, ErrJunk) {
+			return err
+		}
+	}
+	return p.parse(line, r)
+}
+
+func (p *Parser) parse(line []byte, r *Record) error {
+	*r = Record{}
+	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
+		line = line[1:]
+	}
+	accepted := p.format.families
+	switch {
+	case len(line) == 0:
+		return ErrBlank
+	case line[0] == '#':
+		p.header.read(line)
+		return ErrComment
+	case p.format.template != nil:
+		return p.parseTemplate(line, r)
+	case line[0] == '{' && accepted&jsonLines != 0:
+		return p.parseJSON(line, r)
+	}
+	err := errUnknown
+	if accepted != anyFamily {
+		err = errMismatch
+	}
+	if p.header.columns != nil && accepted&w3c != 0 {
+		if err = p.parseW3C(line, r); err == nil || errors.Is(err, ErrJunk) {
+			return err
+		}
+		*r = Record{}
+	}
+	first := bytes.IndexByte(line, ' ')
+	if first < 0 || first+1 == len(line) {
+		return err
+	}
+	if line[first+1] == '[' && accepted&haproxy != 0 {
+		return p.parseHAProxy(line[:first], line[first+2:], r)
+	}
+	if quote := requestQuote(line); quote > first+stampLength && accepted&ncsa != 0 {
+		return p.parseNCSA(line, first, quote, r)
+	}
+	return err
+}

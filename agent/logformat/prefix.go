@@ -1,0 +1,81 @@
+package logformat
+
+import "bytes"
+
+// dockerOpening starts each line of Docker's json-file driver.
+const dockerOpening = `{"log":"`
+
+// unwrapDocker returns the line that a container wrote.
+func (p *Parser) unwrapDocker(line []byte) ([]byte, bool) {
+	start := len(p.scratch)
+	var rest []byte
+	p.scratch, rest = appendUnescaped(p.scratch, line[len(dockerOpening):], true)
+	return p.scratch[start:], bytes.HasSuffix(rest, []byte("}"))
+}
+
+// cutPrefix removes what a log collector puts before a message:
+//
+//	Feb 25 16:19:49 host nginx[7]: message      syslog, with or without <190>
+//	2027-02-25T16:19:49+01:00 host nginx: message   rsyslog, journalctl
+//	<190>1 2027-02-25T16:19:49Z host nginx 7 - - message   RFC 5424
+//	2027-02-25T16:19:49.1Z stdout F message     Kubernetes
+//	2027-02-25T16:19:49.1Z message              docker logs --timestamps
+func cutPrefix(line []byte) (message []byte, found bool) {
+	const bsdStamp = len("Feb 25 16:19:49")
+	if len(line) > 0 && line[0] == '<' {
+		_, line, _ = bytes.Cut(line, []byte(">"))
+		if bytes.HasPrefix(line, []byte("1 ")) {
+			return cutStructuredData(skipWords(line, 6)), true
+		}
+	}
+	switch {
+	case len(line) <= bsdStamp:
+		return nil, false
+	case line[3] == ' ' && line[6] == ' ' && line[9] == ':' && line[12] == ':':
+		return cutTag(skipWords(line[bsdStamp:], 1)), true
+	case line[4] == '-' && line[7] == '-' && line[10] == 'T' && line[13] == ':':
+		return cutTag(skipWords(line, 1)), true
+	}
+	return nil, false
+}
+
+// cutTag removes the sender's names that may follow a collector's time.
+func cutTag(s []byte) []byte {
+	if bytes.HasPrefix(s, []byte("stdout F ")) || bytes.HasPrefix(s, []byte("stderr F ")) {
+		return skipWords(s, 2)
+	}
+	rest := s
+	for range 2 {
+		var word []byte
+		word, rest = cutByte(rest, ' ')
+		if bytes.HasPrefix(word, []byte("{")) {
+			break
+		}
+		if len(word) > 0 && bytes.IndexByte(word, ':') == len(word)-1 {
+			return rest
+		}
+	}
+	return s
+}
+
+// cutStructuredData removes RFC 5424's "-" or [id name="value"] elements.
+func cutStructuredData(s []byte) []byte {
+	if !bytes.HasPrefix(s, []byte("[")) {
+		return Trim(skipWords(s, 1))
+	}
+	for i := 0; i+1 < len(s); i++ {
+		if s[i] == '\\' {
+			i++
+		} else if s[i] == ']' && s[i+1] == ' ' {
+			return Trim(s[i+2:])
+		}
+	}
+	return s
+}
+
+func skipWords(s []byte, n int) []byte {
+	for range n {
+		_, s = cutByte(s, ' ')
+	}
+	return s
+}

@@ -1,0 +1,176 @@
+package logformat
+
+import (
+	"bytes"
+	"encoding/hex"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// cutByte returns what lies before and after the first c, or all of s and nil.
+func cutByte(s []byte, c byte) (before, after []byte) {
+	if i := bytes.IndexByte(s, c); i >= 0 {
+		return s[:i], s[i+1:]
+	}
+	return s, nil
+}
+
+// given returns a value, or nothing for the "-" that stands for none.
+func given(value []byte) []byte {
+	if len(value) == 1 && value[0] == '-' {
+		return nil
+	}
+	return value
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// leadingNumber reads the digits that s opens with, 18 at most.
+func leadingNumber(s []byte) (n int64, digits int) {
+	for digits < len(s) && digits < 18 && isDigit(s[digits]) {
+		n = n*10 + int64(s[digits]-'0')
+		digits++
+	}
+	return n, digits
+}
+
+// wholeNumber reads a value that is all digits.
+func wholeNumber(s []byte) (n int64, ok bool) {
+	n, digits := leadingNumber(s)
+	return n, digits > 0 && digits == len(s)
+}
+
+// setRequest reads a request line, such as "GET /a b.mp4 HTTP/1.1".
+func (r *Record) setRequest(request []byte) error {
+	space := 0
+	for space < len(request) && request[space]-'A' <= 'Z'-'A' {
+		space++
+	}
+	if space == 0 || space+1 >= len(request) || request[space] != ' ' {
+		return ErrJunk
+	}
+	r.Method, r.Target = request[:space], request[space+1:]
+	for _, length := range [...]int{len(" HTTP/1.1"), len(" HTTP/2")} {
+		if at := len(r.Target) - length; at >= 0 && string(r.Target[at:at+len(" HTTP/")]) == " HTTP/" {
+			r.Target = r.Target[:at]
+			break
+		}
+	}
+	return nil
+}
+
+// quoted returns the unescaped text up to the closing quote, and what follows
+// that quote: nil if there is none. Callers that know s to be free of
+// backslashes say so, which saves looking for one.
+func (p *Parser) quoted(s []byte, plain bool) (value, rest []byte) {
+	value, rest = cutByte(s, '"')
+	if plain || bytes.IndexByte(value, '\\') < 0 {
+		return value, rest
+	}
+	start := len(p.scratch)
+	p.scratch, rest = appendUnescaped(p.scratch, s, true)
+	return p.scratch[start:], rest
+}
+
+// appendUnescaped undoes the escapes of nginx, Apache, Varnish and JSON alike,
+// which is safe because each of them escapes the backslash. With toQuote it
+// stops at a bare quote, and returns what follows.
+func appendUnescaped(dst, s []byte, toQuote bool) (out, rest []byte) {
+	quote := -1 // the first quote in s, once it is known
+	for {
+		if quote < 0 {
+			if quote = bytes.IndexByte(s, '"'); quote < 0 || !toQuote {
+				quote = len(s)
+			}
+		}
+		slash := bytes.IndexByte(s[:quote], '\\')
+		switch {
+		case slash < 0 && quote == len(s):
+			return append(dst, s...), nil
+		case slash < 0:
+			return append(dst, s[:quote]...), s[quote+1:]
+		}
+		var length int
+		dst, length = appendEscape(append(dst, s[:slash]...), s[slash:])
+		s, quote = s[slash+length:], quote-slash-length
+	}
+}
+
+// appendEscape decodes the escape that s opens with, and returns its length.
+func appendEscape(dst, s []byte) (out []byte, length int) {
+	if len(s) < 2 {
+		return append(dst, '\\'), 1
+	}
+	switch c := s[1]; c {
+	case '"', '\\', '/':
+		return append(dst, c), 2
+	case 'b', 'f', 'n', 'r', 't', 'v':
+		return append(dst, "\b\f\n\r\t\v"[bytes.IndexByte([]byte("bfnrtv"), c)]), 2
+	case 'x':
+		if b, ok := hexByte(s[2:]); ok {
+			return append(dst, b), 4
+		}
+	case 'u':
+		if first, ok := codeUnit(s); ok {
+			second, _ := codeUnit(s[6:])
+			if pair := utf16.DecodeRune(first, second); pair != utf8.RuneError {
+				return utf8.AppendRune(dst, pair), 12
+			}
+			return utf8.AppendRune(dst, first), 6
+		}
+	}
+	return append(dst, '\\'), 1
+}
+
+// codeUnit reads the \uXXXX that s opens with.
+func codeUnit(s []byte) (rune, bool) {
+	if len(s) < 6 || s[0] != '\\' || s[1] != 'u' {
+		return 0, false
+	}
+	high, ok1 := hexByte(s[2:])
+	low, ok2 := hexByte(s[4:])
+	return rune(high)<<8 | rune(low), ok1 && ok2
+}
+
+func hexByte(s []byte) (byte, bool) {
+	var b [1]byte
+	n, _ := hex.Decode(b[:], s[:min(2, len(s))])
+	return b[0], n == 1
+}
+
+// AppendDecoded appends s with each mark and two hex digits, such as %20,
+// turned into that byte. Any other mark stays as it is.
+func AppendDecoded(dst, s []byte, mark byte) []byte {
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c == mark {
+			if b, ok := hexByte(s[i+1:]); ok {
+				c = b
+				i += 2
+			}
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
+
+func (p *Parser) decoded(s []byte, mark byte) []byte {
+	if bytes.IndexByte(s, mark) < 0 {
+		return s
+	}
+	start := len(p.scratch)
+	p.scratch = AppendDecoded(p.scratch, s, mark)
+	return p.scratch[start:]
+}
+
+func (p *Parser) replaced(s []byte, old byte, with string) []byte {
+	start := len(p.scratch)
+	for {
+		before, after := cutByte(s, old)
+		p.scratch = append(p.scratch, before...)
+		if len(before) == len(s) {
+			return p.scratch[start:]
+		}
+		p.scratch, s = append(p.scratch, with...), after
+	}
+}

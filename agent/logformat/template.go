@@ -1,0 +1,134 @@
+package logformat
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// A template is an nginx log_format: some opening text, then variables, each
+// with the text that follows it.
+type template struct {
+	opening   []byte
+	variables []variable
+}
+
+type variable struct {
+	meaning meaning
+	then    []byte
+	spaces  int // that the value is known to hold
+}
+
+var (
+	variablePattern = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)
+	// A directive's words: in single quotes, in double quotes, a comment, or bare.
+	wordPattern = regexp.MustCompile(`(?s)'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|#[^\n]*|([^\s;]+)`)
+	confEscapes = strings.NewReplacer(`\"`, `"`, `\'`, `'`, `\\`, `\`, `\t`, "\t")
+	// What is copied from nginx.conf opens with the directive, the name or a single quote.
+	pastedPattern = regexp.MustCompile(`^(log_format\s+\S+\s|(\w+\s+)?(escape=\w+\s+)?')`)
+)
+
+// unpaste turns a log_format directive, or its quoted strings, into the format itself.
+func unpaste(format string) string {
+	if !pastedPattern.MatchString(format) {
+		return strings.ReplaceAll(format, `\t`, "\t")
+	}
+	var joined strings.Builder
+	for _, word := range wordPattern.FindAllStringSubmatch(format, -1) {
+		joined.WriteString(confEscapes.Replace(word[1] + word[2]))
+		if strings.Contains(word[3], "$") {
+			joined.WriteString(word[3])
+		}
+	}
+	return strings.TrimSpace(joined.String())
+}
+
+func compileTemplate(format string) (*template, error) {
+	format = unpaste(format)
+	// Together these two are the request's target, and nothing parts them.
+	format = strings.NewReplacer("$uri$is_args$args", "$uri", "$uri$is_args$query_string", "$uri").Replace(format)
+	texts := variablePattern.Split(format, -1)
+	t := &template{opening: []byte(texts[0])}
+	var named [roleCount]bool
+	for i, match := range variablePattern.FindAllStringSubmatch(format, -1) {
+		name := match[1] + match[2]
+		v := variable{meaning: meaningOf([]byte(name)), then: []byte(texts[i+1])}
+		v.spaces = map[string]int{"time_local": 1, "request": 2}[name]
+		if len(v.then) == 0 && i+2 < len(texts) {
+			if v.meaning.role == ignored {
+				continue // it becomes part of the next value
+			}
+			if name != "host" && name != "http_host" && name != "server_name" {
+				return nil, fmt.Errorf("nothing parts $%s from the variable after it; put a space between them", name)
+			}
+			v.then = nil
+		}
+		named[v.meaning.role] = true
+		t.variables = append(t.variables, v)
+	}
+	switch {
+	case !named[clientRole] && !named[forwardedRole]:
+		return nil, errors.New("the log_format lacks $remote_addr; if the shell took it, put the format in single quotes")
+	case !named[timeRole]:
+		return nil, errors.New("the log_format lacks a time: $time_local, $time_iso8601 or $msec")
+	case !named[requestRole] && !named[targetRole]:
+		return nil, errors.New("the log_format lacks $request, $request_uri or $uri")
+	case !named[statusRole]:
+		return nil, errors.New("the log_format lacks $status")
+	}
+	return t, nil
+}
+
+func (p *Parser) parseTemplate(line []byte, r *Record) error {
+	t := p.format.template
+	line, ok := bytes.CutPrefix(line, t.opening)
+	if !ok {
+		return errMismatch
+	}
+	plain := bytes.IndexByte(line, '\\') < 0
+	p.fields.reset()
+	for i := range t.variables {
+		v := &t.variables[i]
+		end := len(line)
+		switch {
+		case v.then == nil: // a host, which the target follows at once
+			end = bytes.IndexByte(line, '/')
+		case len(v.then) > 0:
+			end = v.end(line, plain)
+		}
+		if end < 0 {
+			return errMismatch
+		}
+		value := line[:end]
+		if !plain && v.meaning.role != ignored {
+			start := len(p.scratch)
+			p.scratch, _ = appendUnescaped(p.scratch, value, false)
+			value = p.scratch[start:]
+		}
+		p.fields.set(v.meaning, value)
+		line = line[end+len(v.then):]
+	}
+	return p.assemble(r)
+}
+
+// end finds the text that follows the variable's value, or returns -1.
+func (v *variable) end(s []byte, plain bool) int {
+	spaces := v.spaces
+	for i := 0; ; i++ {
+		next := bytes.IndexByte(s[i:], v.then[0])
+		if next < 0 {
+			return -1
+		}
+		i += next
+		switch {
+		case v.then[0] == ' ' && spaces > 0 && len(given(s[:i])) > 0:
+			spaces--
+		case v.then[0] == ' ' && i > 0 && s[i-1] == ',': // within a list of addresses or times
+		case !plain && (i-len(bytes.TrimRight(s[:i], `\`)))%2 == 1: // escaped
+		case bytes.HasPrefix(s[i:], v.then):
+			return i
+		}
+	}
+}
