@@ -1,0 +1,189 @@
+package forward
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/viewtally/viewtally/agent/spool"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/jetstream"
+)
+
+const (
+	// The bytes in flight grow and shrink to about a second's worth, so that on
+	// a slow link the pings behind them still arrive in time.
+	minWindow   = 16 << 10
+	maxWindow   = 1 << 20
+	maxInFlight = 64
+
+	// smallBatch is the size below which a batch is mostly overhead.
+	smallBatch = 4 << 10
+
+	refusedTopic = "hub: refused"
+	// refusalGrace covers a hub that is starting or stopping.
+	refusalGrace = 3 * time.Second
+)
+
+// send publishes the spool's batches, oldest first, until ctx ends.
+func (f *Forwarder) send(ctx context.Context, conn *nats.Conn) error {
+	p := publisher{conn: conn, subject: jetstream.EventsPrefix + f.Name, inbox: conn.NewInbox() + ".", acks: make(chan *nats.Msg, 2*maxInFlight)}
+	if _, err := conn.ChanSubscribe(p.inbox+"*", p.acks); err != nil {
+		return fmt.Errorf("%w: %w", errLinkLost, err)
+	}
+	window, retry, lastGood := minWindow, firstRetry, time.Now()
+	for ctx.Err() == nil {
+		parcel, err := f.Spool.Unsent(window)
+		if errors.Is(err, spool.ErrDamaged) {
+			return err
+		}
+		if err == nil && len(parcel.Batches) == 0 {
+			f.awaitBatches(ctx)
+			lastGood = time.Now()
+			continue
+		}
+		began := time.Now()
+		if err == nil {
+			var stored int
+			stored, err = p.publish(ctx, p.messages(parcel.Batches))
+			f.Spool.MarkSent(parcel, stored)
+		}
+		window = resize(window, parcel, err == nil && time.Since(began) < time.Second)
+		if err == nil {
+			f.Board.Clear(refusedTopic)
+			retry, lastGood = firstRetry, time.Now()
+			continue
+		}
+		if time.Since(lastGood) > refusalGrace && ctx.Err() == nil {
+			f.Board.Raise(refusedTopic, fmt.Sprintf(`the hub takes no events (%v), so they wait in the spool; see "viewtally status" and the hub's log`, err))
+		}
+		sleep(ctx, retry)
+		retry = min(2*retry, lastRetry)
+	}
+	return nil
+}
+
+// resize doubles a window that was filled and went quickly, and halves one that did not go quickly.
+func resize(window int, parcel spool.Parcel, quick bool) int {
+	if !quick {
+		return max(window/2, minWindow)
+	}
+	size := 0
+	for _, batch := range parcel.Batches {
+		size += len(batch.Data)
+	}
+	return max(window, min(2*size, maxWindow))
+}
+
+func (f *Forwarder) awaitBatches(ctx context.Context) {
+	if f.awaited.Swap(false) {
+		select {
+		case f.drained <- struct{}{}:
+		default:
+		}
+	}
+	select {
+	case <-f.Spool.Arrived():
+	case <-ctx.Done():
+	}
+}
+
+// A publisher keeps several messages in flight on one connection.
+type publisher struct {
+	conn           *nats.Conn
+	subject, inbox string
+	acks           chan *nats.Msg
+	published      int // numbers the replies, so that a late one is not mistaken
+
+	joined event.Builder
+	batch  event.Batch
+}
+
+// A message carries one or more of the spool's batches.
+type message struct {
+	data    []byte
+	batches int
+}
+
+// messages joins runs of small batches, such as a quiet site spools during an
+// outage: together they take a tenth of the bytes.
+func (p *publisher) messages(batches []spool.Batch) (messages []message) {
+	for len(batches) > 0 && len(messages) < maxInFlight {
+		m := message{data: batches[0].Data, batches: 1}
+		if n := p.join(batches); n > 1 {
+			p.joined.Build(&p.batch)
+			m = message{data: p.batch.Encode(nil), batches: n}
+		}
+		messages, batches = append(messages, m), batches[m.batches:]
+	}
+	return messages
+}
+
+// join gathers the small batches that come first, and returns how many there were.
+func (p *publisher) join(batches []spool.Batch) (n int) {
+	if len(batches) < 2 || len(batches[0].Data) >= smallBatch {
+		return 0
+	}
+	p.joined.Reset()
+	for _, batch := range batches {
+		if len(batch.Data) >= smallBatch || p.joined.Full() || p.batch.Decode(batch.Data) != nil {
+			break
+		}
+		p.joined.Append(&p.batch)
+		n++
+	}
+	return n
+}
+
+// publish returns how many batches, from the first on, the stream has stored.
+func (p *publisher) publish(ctx context.Context, messages []message) (stored int, err error) {
+	first := p.published
+	for _, m := range messages {
+		if err := p.conn.PublishRequest(p.subject, p.inbox+strconv.Itoa(p.published), m.data); err != nil {
+			return 0, err
+		}
+		p.published++
+	}
+	acked := make([]bool, len(messages))
+	for err == nil && slices.Contains(acked, false) {
+		select {
+		case reply := <-p.acks:
+			number, _ := strconv.Atoi(strings.TrimPrefix(reply.Subject, p.inbox))
+			if i := number - first; i >= 0 && i < len(acked) {
+				err = checkAck(reply.Data)
+				acked[i] = err == nil
+			}
+		case <-time.After(replyTimeout):
+			err = nats.ErrTimeout
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	for i := 0; i < len(acked) && acked[i]; i++ {
+		stored += messages[i].batches
+	}
+	return stored, err
+}
+
+func checkAck(reply []byte) error {
+	var ack struct {
+		Sequence uint64 `json:"seq"`
+		Error    *struct {
+			Description string `json:"description"`
+		} `json:"error"`
+	}
+	switch err := json.Unmarshal(reply, &ack); {
+	case ack.Error != nil:
+		return errors.New(ack.Error.Description)
+	case err != nil || ack.Sequence == 0:
+		return errors.New("no stream answers")
+	}
+	return nil
+}

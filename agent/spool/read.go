@@ -1,0 +1,100 @@
+package spool
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// guard turns what bbolt does with a damaged file, a panic or a memory fault, into an error.
+func guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its pages are broken: %.80v", cause)
+		}
+	}()
+	return use()
+}
+
+// view reads one file of the chain.
+func (s *Spool) view(f *file, read func(*bolt.Tx) error) error {
+	return guard(func() error {
+		if s.writer != nil && f == s.files[len(s.files)-1] {
+			return s.writer.View(read)
+		}
+		db, err := bolt.Open(f.path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Second, NoStatistics: true})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return db.View(read)
+	})
+}
+
+// eachBatch visits a file's batches from one index up to another, until visit
+// returns false. Their Data is valid only during the transaction.
+func eachBatch(tx *bolt.Tx, from, to int, visit func(Batch) bool) error {
+	batches := tx.Bucket(batchesBucket)
+	for i := from; i < to; i++ {
+		index, batch, err := decodeBatch(get(batches.Bucket(batchKey(i))))
+		if err != nil {
+			return err
+		}
+		if index != uint64(i) {
+			return fmt.Errorf("batch %d is in the place of batch %d", index, i)
+		}
+		if !visit(batch) {
+			break
+		}
+	}
+	return nil
+}
+
+func get(bucket *bolt.Bucket) []byte {
+	if bucket == nil {
+		return nil
+	}
+	return bucket.Get(recordKey)
+}
+
+func readMarks(tx *bolt.Tx, count int) (Marks, error) {
+	marks := Marks{}
+	err := tx.Bucket(marksBucket).ForEach(func(key, record []byte) (err error) {
+		marks[string(key)], err = decodeMark(key, record)
+		return err
+	})
+	if err == nil && len(marks) != count {
+		err = fmt.Errorf("it holds %d marks of %d", len(marks), count)
+	}
+	return marks, err
+}
+
+// checkRoots checks both of bbolt's meta pages. With one of them broken, bbolt
+// quietly goes back to the commit before, which had been acknowledged.
+func checkRoots(path string, pageSize int) error {
+	const pageHeader, fields, checksum = 16, 56, 8
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	for page := range 2 {
+		meta := make([]byte, fields+checksum)
+		if _, err := f.ReadAt(meta, int64(page*pageSize+pageHeader)); err != nil {
+			return err
+		}
+		hash := fnv.New64a()
+		hash.Write(meta[:fields])
+		if hash.Sum64() != binary.NativeEndian.Uint64(meta[fields:]) {
+			return errors.New("one of its first two pages is broken")
+		}
+	}
+	return nil
+}

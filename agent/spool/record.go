@@ -1,0 +1,162 @@
+package spool
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+
+	"github.com/viewtally/viewtally/internal/envelope"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+var (
+	stateFormat = envelope.Format{Name: "spool state", Magic: "VTq", Version: 1}
+	markFormat  = envelope.Format{Name: "spool mark", Magic: "VTp", Version: 1}
+	batchFormat = envelope.Format{Name: "spooled batch", Magic: "VTe", Version: 1}
+)
+
+// A Batch is an encoded event.Batch with the identities of its events.
+type Batch struct {
+	Data    []byte
+	Extents []event.Extent
+}
+
+// A Packer gathers events and makes Batches of them. The zero Packer is ready to use.
+type Packer struct {
+	event.Builder
+	built   event.Batch
+	encoded []byte
+	packed  []Batch
+}
+
+// Add copies one event.
+func (p *Packer) Add(e *event.Event) {
+	p.Builder.Add(e)
+	if p.Full() {
+		p.pack()
+	}
+}
+
+// Packed returns the number of full batches that wait to be taken.
+func (p *Packer) Packed() int { return len(p.packed) }
+
+// Empty reports whether there is nothing to take.
+func (p *Packer) Empty() bool { return p.Len() == 0 && len(p.packed) == 0 }
+
+// Take returns all that was added since it was last called.
+func (p *Packer) Take() []Batch {
+	if p.Len() > 0 {
+		p.pack()
+	}
+	batches := p.packed
+	p.packed = nil
+	return batches
+}
+
+func (p *Packer) pack() {
+	p.Build(&p.built)
+	p.Reset()
+	p.encoded = p.built.Encode(p.encoded[:0])
+	p.packed = append(p.packed, Batch{Data: append([]byte(nil), p.encoded...), Extents: p.built.Extents()})
+}
+
+func (b Batch) events() (n int64) {
+	for _, extent := range b.Extents {
+		n += int64(extent.Count)
+	}
+	return n
+}
+
+// sizeField is the length of the number that starts a batch's payload. It gives
+// the whole record's size, so that one can be found in a damaged file.
+const sizeField = 4
+
+func encodeBatch(index int, b Batch) []byte {
+	record := batchFormat.Begin(make([]byte, 0, len(b.Data)+64))
+	record = append(record, make([]byte, sizeField)...)
+	record = binary.AppendUvarint(record, uint64(index))
+	record = binary.AppendUvarint(record, uint64(len(b.Extents)))
+	for _, extent := range b.Extents {
+		record = envelope.AppendBytes(record, extent.Source[:])
+		for _, n := range []uint64{extent.First, extent.Last, extent.Count} {
+			record = binary.AppendUvarint(record, n)
+		}
+	}
+	record = append(record, b.Data...)
+	binary.LittleEndian.PutUint32(record[envelope.HeaderSize:], uint32(len(record)+envelope.ChecksumSize))
+	return batchFormat.End(record, 0)
+}
+
+// decodeBatch returns a Batch whose Data points into the record.
+func decodeBatch(record []byte) (index uint64, b Batch, err error) {
+	payload, err := batchFormat.Open(record)
+	if err != nil {
+		return 0, b, err
+	}
+	r := envelope.NewReader(payload[min(sizeField, len(payload)):])
+	index = r.Uint()
+	b.Extents = make([]event.Extent, r.Int(len(payload)))
+	for i := range b.Extents {
+		extent := &b.Extents[i]
+		copy(extent.Source[:], r.Bytes())
+		extent.First, extent.Last, extent.Count = r.Uint(), r.Uint(), r.Uint()
+	}
+	b.Data = r.Rest()
+	return index, b, r.Err()
+}
+
+func encodeMark(key string, value []byte) []byte {
+	return markFormat.Wrap(append(envelope.AppendBytes(nil, key), value...))
+}
+
+func decodeMark(key, record []byte) ([]byte, error) {
+	payload, err := markFormat.Open(record)
+	if err != nil {
+		return nil, err
+	}
+	r := envelope.NewReader(payload)
+	if string(r.Bytes()) != string(key) {
+		return nil, errors.New("a mark is under the wrong key")
+	}
+	return append([]byte{}, r.Rest()...), nil
+}
+
+// A state is rewritten by every commit. The newest file's speaks for the spool.
+type state struct {
+	Instance string `json:"instance"`
+	Owner    string `json:"owner"`
+	Batches  int    `json:"batches"` // in this file
+	Marks    int    `json:"marks"`
+	Unsent   place  `json:"unsent"`   // the stream has acknowledged every batch before it
+	Unsealed place  `json:"unsealed"` // the hub has sealed every batch before it
+}
+
+// A place is one batch of one file.
+type place struct {
+	File  uint64 `json:"file"`
+	Index int    `json:"index"`
+}
+
+// covers returns how many of a file's batches lie before the place.
+func (p place) covers(f *file) int {
+	switch {
+	case f.number < p.File:
+		return f.batches
+	case f.number == p.File:
+		return min(p.Index, f.batches)
+	}
+	return 0
+}
+
+func (s state) encode() []byte {
+	payload, _ := json.Marshal(s) // strings and numbers always encode
+	return stateFormat.Wrap(payload)
+}
+
+func decodeState(record []byte) (s state, err error) {
+	payload, err := stateFormat.Open(record)
+	if err != nil {
+		return s, err
+	}
+	return s, json.Unmarshal(payload, &s)
+}
