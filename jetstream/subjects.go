@@ -18,3 +18,6 @@ const MaxPayload = 1<<20 - 4096
 
 // AgentOf returns the agent that an events or heartbeat subject belongs to.
 func AgentOf(subject string) string { return subject[strings.LastIndexByte(subject, '.')+1:] }
+
+// InboxPrefix returns the prefix of the reply subjects of an invite's holder.
+func InboxPrefix(name string) string { return "_INBOX_" + name }

@@ -46,7 +46,6 @@ func Bytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
 
 // Duration formats d in at most two units: "250ms", "42s", "3m05s", "2d04h".
 func Duration(d time.Duration) string {
-	const day = 24 * time.Hour
 	switch {
 	case d < 0:
 		return "-" + Duration(-max(d, -1<<62))

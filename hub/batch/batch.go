@@ -1,0 +1,106 @@
+// Package batch counts views from scratch.
+//
+// Workers turn batches of events into runs of requests, and deal them into
+// partitions by viewer. Each partition is then sorted, and its runs are joined
+// into views. The result depends on the set of events alone: not on their order,
+// their batching or the number of workers. Runs beyond a fixed budget wait in a
+// temporary file.
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/viewtally/viewtally/hub/generation"
+	"github.com/viewtally/viewtally/hub/rules"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+const defaultMemory = 64 << 20
+
+// Options say how to count.
+type Options struct {
+	Rules *rules.Rules
+	// Listed reports whether a video is in the catalogue. Only rules that count
+	// listed videos alone ask.
+	Listed func(id string) bool
+	// Path is where the generation goes. Temporary files go beside it.
+	Path string
+	// Stamp needs its Created time, from which its duration is measured.
+	Stamp   generation.Stamp
+	Workers int
+	// Memory is roughly the bytes of runs held in memory; 64 MiB if zero.
+	Memory int
+}
+
+// A Count is one count under way.
+type Count struct {
+	options Options
+	workers []*worker
+
+	ids, texts *dictionary
+	views      *shuffle[generation.View]
+	claims     *shuffle[generation.Naming]
+	loose      *shuffle[looseRun]
+}
+
+// New starts a count. The caller must Close it.
+func New(options Options) *Count {
+	dir, memory := filepath.Dir(options.Path), cmp.Or(options.Memory, defaultMemory)
+	c := &Count{
+		options: options,
+		ids:     newDictionary(),
+		texts:   newDictionary(),
+		views:   newShuffle(dir, options.Workers, memory*5/8, func(v *generation.View) uint64 { return v.Viewer }),
+		claims:  newShuffle(dir, options.Workers, memory/4, func(n *generation.Naming) uint64 { return n.Viewer }),
+		loose:   newShuffle(dir, options.Workers, memory/8, func(r *looseRun) uint64 { return r.Viewer }),
+	}
+	for number := range options.Workers {
+		c.workers = append(c.workers, newWorker(c, number))
+	}
+	return c
+}
+
+// Add counts a batch, whose events must be new to this count. Each worker
+// number may be in one call at a time.
+func (c *Count) Add(worker int, batch *event.Batch) error {
+	c.workers[worker].add(batch)
+	return c.spill(worker)
+}
+
+func (c *Count) spill(worker int) error {
+	return errors.Join(c.views.spill(worker), c.claims.spill(worker), c.loose.spill(worker))
+}
+
+// Finish writes the generation, which the caller must Release.
+func (c *Count) Finish(ctx context.Context) (*generation.Generation, error) {
+	ids, texts := c.ids.sort(), c.texts.sort()
+	stamp := c.options.Stamp
+	stamp.Rules = c.options.Rules.Text
+	out, err := generation.Create(c.options.Path, stamp, ids.words, texts.words)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Discard()
+
+	r := newReducer(c, ids, texts)
+	if err := inOrder(ctx, c.options.Workers, r.joinClaims, out.AddClaims); err != nil {
+		return nil, err
+	}
+	if err := inOrder(ctx, c.options.Workers, r.nameLooseRuns, out.AddLoose); err != nil {
+		return nil, err
+	}
+	if err := inOrder(ctx, c.options.Workers, r.joinViews, out.AddViews); err != nil {
+		return nil, err
+	}
+	return out.Finish(r.failures())
+}
+
+// Close frees the count's memory and temporary files.
+func (c *Count) Close() {
+	c.views.close()
+	c.claims.close()
+	c.loose.close()
+}

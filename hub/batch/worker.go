@@ -1,0 +1,111 @@
+package batch
+
+import (
+	"github.com/viewtally/viewtally/hub/generation"
+	"github.com/viewtally/viewtally/hub/rules"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+// A looseRun is a run that waits for its viewer's claims, or a failed request.
+type looseRun struct {
+	generation.View
+	stem   rules.Stem
+	status uint64
+}
+
+// A worker applies the rules to batches.
+type worker struct {
+	count      *Count
+	number     int
+	judge      *rules.Judge
+	ids, texts lookup
+	batch      *event.Batch
+
+	// numbers holds, for each label, one more than the number of each text in
+	// the batch's dictionary, or zero until it is needed.
+	numbers [generation.LabelCount][]uint32
+	// open points at runs lately dealt, so that a viewer's next run, from
+	// another rendition or batch, can join one before the shuffle.
+	open   [1 << 13]*generation.View
+	spills int
+}
+
+func newWorker(c *Count, number int) *worker {
+	w := &worker{count: c, number: number, judge: c.options.Rules.NewJudge()}
+	w.ids.dictionary, w.texts.dictionary = c.ids, c.texts
+	return w
+}
+
+func (w *worker) add(b *event.Batch) {
+	if spills := w.count.views.spills(w.number); spills != w.spills {
+		w.spills = spills
+		clear(w.open[:])
+	}
+	w.batch = b
+	for label := range generation.LabelCount {
+		w.numbers[label] = append(w.numbers[label][:0], make([]uint32, len(w.column(label).Dict))...)
+	}
+	w.judge.Take(b)
+	w.judge.Claims(func(c *rules.Claim) {
+		*w.count.claims.next(w.number, c.Viewer) = generation.Naming{
+			Viewer: c.Viewer, Key: c.Stem.Key(), From: c.From, To: c.To, Video: w.ids.of(c.Video),
+		}
+	})
+	w.judge.Runs(w.deal)
+}
+
+func (w *worker) deal(run *rules.Run) {
+	view := generation.View{Video: w.ids.of(run.Video), Activity: run.Activity, Viewer: run.Viewer}
+	for label := range generation.LabelCount {
+		view.Labels[label] = w.label(label, run.Group)
+	}
+	if run.Status != 0 || !run.Loose.IsZero() {
+		*w.count.loose.next(w.number, run.Viewer) = looseRun{view, run.Loose, uint64(run.Status)}
+		return
+	}
+	slot := &w.open[(view.Viewer+uint64(view.Video))%uint64(len(w.open))]
+	if !absorb(*slot, &view, w.count.options.Rules.Gap) {
+		*slot = w.count.views.next(w.number, view.Viewer)
+		**slot = view
+	}
+}
+
+// absorb joins run to open, which may be nil, if both are surely one view with
+// open's labels. The earlier run gives the labels, and a tie must wait until
+// texts can be compared.
+func absorb(open, run *generation.View, gap int64) bool {
+	if open == nil || open.Viewer != run.Viewer || open.Video != run.Video ||
+		!open.Near(run.First, run.Last, gap) || open.First >= run.First && open.Labels != run.Labels {
+		return false
+	}
+	open.Join(&run.Activity)
+	return true
+}
+
+func (w *worker) column(label generation.Label) *event.Column {
+	b := w.batch
+	return [...]*event.Column{
+		generation.Referrer: &b.Referrer,
+		generation.Device:   &b.UserAgent,
+		generation.Player:   &b.UserAgent,
+		generation.Country:  &b.Country,
+		generation.Host:     &b.Host,
+		generation.Agent:    &b.Agent,
+	}[label]
+}
+
+func (w *worker) label(label generation.Label, group int) uint32 {
+	column := w.column(label)
+	number := &w.numbers[label][column.Values[group]]
+	if *number == 0 {
+		text := column.Text(group)
+		switch label {
+		case generation.Device:
+			text = w.judge.Client(group).Device
+		case generation.Player:
+			text = w.judge.Client(group).Player
+		}
+		*number = w.texts.of(text) + 1
+	}
+	return *number - 1
+}

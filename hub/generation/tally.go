@@ -1,0 +1,129 @@
+package generation
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/viewtally/viewtally/internal/best"
+)
+
+// A Tally holds every video's figures over one span. It is safe for concurrent use.
+type Tally struct {
+	Total  Figures // without Viewers
+	Videos int64   // with at least one view
+
+	span    Span
+	figures []Figures
+	counted sync.Once
+
+	mu       sync.Mutex
+	rankings [measureCount]ranking
+}
+
+// A Measure is one of the Figures.
+type Measure int
+
+// The measures that videos can be ranked by.
+const (
+	ByViews Measure = iota
+	ByViewers
+	ByBytes
+	measureCount
+)
+
+// Of returns the measure's value in figures.
+func (m Measure) Of(f *Figures) int64 { return [...]int64{f.Views, f.Viewers, f.Bytes}[m] }
+
+type ranking struct {
+	asked  int
+	videos []uint32
+}
+
+// tallyCache keeps the tallies last used, because dashboards ask again and again.
+type tallyCache struct {
+	mu     sync.Mutex
+	recent []*Tally
+}
+
+const cachedFigures = 1 << 21
+
+// Tally returns the figures of the views that started in a span.
+func (g *Generation) Tally(span Span) *Tally {
+	started := g.Started(span)
+	if len(started) == len(g.Views) {
+		span = AllTime
+	}
+	t := g.tallies.get(span, max(4, min(16, cachedFigures/(g.VideoCount()+1))))
+	t.counted.Do(func() {
+		if t.figures = g.figures; span != AllTime {
+			t.figures = make([]Figures, g.VideoCount())
+			for _, index := range started {
+				view := &g.Views[index]
+				t.figures[view.Video].Add(view, span.From)
+			}
+		}
+		for i := range t.figures {
+			f := &t.figures[i]
+			t.Videos += min(f.Views, 1)
+			t.Total.Views += f.Views
+			t.Total.Requests += f.Requests
+			t.Total.Bytes += f.Bytes
+		}
+	})
+	return t
+}
+
+func (c *tallyCache) get(span Span, size int) *Tally {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := &Tally{span: span}
+	if i := slices.IndexFunc(c.recent, func(t *Tally) bool { return t.span == span }); i >= 0 {
+		t = c.recent[i]
+		c.recent = slices.Delete(c.recent, i, i+1)
+	}
+	c.recent = slices.Insert(c.recent[:min(len(c.recent), size-1)], 0, t)
+	return t
+}
+
+// Of returns the figures of a video, which may be NoVideo.
+func (t *Tally) Of(video int) Figures {
+	if video == NoVideo {
+		return Figures{}
+	}
+	return t.figures[video]
+}
+
+// Best returns up to n of the videos that have views, best first, ties by id.
+func (t *Tally) Best(by Measure, n int) []uint32 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r := &t.rankings[by]
+	if n = min(n, len(t.figures)); n > r.asked {
+		type scored struct {
+			score int64
+			video uint32
+		}
+		r.asked = n + n/4
+		list := best.New(r.asked, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.video, b.video)) })
+		for video := range t.figures {
+			f := &t.figures[video]
+			if worst, full := list.Worst(); f.Views > 0 && (!full || by.Of(f) > worst.score) {
+				list.Offer(scored{by.Of(f), uint32(video)})
+			}
+		}
+		r.videos = nil
+		for _, s := range list.Sorted() {
+			r.videos = append(r.videos, s.video)
+		}
+	}
+	return r.videos[:min(n, len(r.videos))]
+}
+
+// FiguresOf returns the figures of one video over a span, without a Tally of all.
+func (g *Generation) FiguresOf(video int, span Span) (figures Figures) {
+	for _, index := range g.StartedOf(video, span) {
+		figures.Add(&g.Views[index], span.From)
+	}
+	return figures
+}

@@ -1,0 +1,127 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/jetstream"
+	"github.com/viewtally/viewtally/jetstream/streams"
+)
+
+const (
+	segmentEvents = 64_000
+	segmentText   = 4 << 20
+	// SealAfter is the longest that an event stays in the tail.
+	SealAfter = 10 * time.Minute
+	sealRetry = time.Second
+	// segmentHeader is more than a segment adds to its batch.
+	segmentHeader = 64
+)
+
+// Seal moves the whole tail into segments.
+func (d *Dataset) Seal(ctx context.Context) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.seal(ctx)
+}
+
+// sealIfDue seals a tail that is full or old. A failure shows in Stats, and the
+// events stay in the tail until it passes.
+func (d *Dataset) sealIfDue(ctx context.Context) {
+	full := d.tail.Len() >= segmentEvents || d.tail.TextSize() >= segmentText
+	if d.tail.Len() == 0 || !full && time.Since(d.tailSince) < SealAfter || time.Now().Before(d.retryAt) {
+		return
+	}
+	failing := d.stats.SealError != nil
+	if err := d.seal(ctx); err != nil && ctx.Err() == nil {
+		if d.retryAt = time.Now().Add(sealRetry); !failing {
+			d.log.Error("cannot seal a segment", "error", err)
+		}
+	}
+}
+
+func (d *Dataset) seal(ctx context.Context) (err error) {
+	for err == nil && d.tail.Len() > 0 {
+		// The number is taken if a publish that seemed to fail did not.
+		if err = d.sealOne(ctx); streams.IsConflict(err) {
+			err = d.adoptNext(ctx)
+		}
+	}
+	d.stats.SealError = err
+	d.announce()
+	return err
+}
+
+// sealOne seals the tail, or as much of it as fits in one message.
+func (d *Dataset) sealOne(ctx context.Context) error {
+	batch := &d.scratch
+	segment := Segment{Number: uint64(len(d.checksums)) + 1, Intake: d.read}
+	d.tail.Build(batch)
+	for rows := min(batch.Len(), event.MaxRows); ; rows /= 2 {
+		if rows < batch.Len() {
+			keepFirst(batch, rows)
+			segment.Intake = d.sealedAt
+		}
+		if segment.Batch = batch.Encode(segment.Batch[:0]); len(segment.Batch) <= jetstream.MaxPayload-segmentHeader {
+			break
+		}
+	}
+	data := segment.encode()
+	if err := d.publish(ctx, segment.Number, data); err != nil {
+		return err
+	}
+	d.keep(segment.Number, data)
+	d.noteSealed(segment, data, batch.Len())
+	if batch.Len() < d.tail.Len() {
+		d.trimTail(batch)
+		return nil
+	}
+	d.tail.Reset()
+	d.unsealed = Identities{}
+	return nil
+}
+
+// keepFirst shortens a batch, and its dictionaries with it.
+func keepFirst(batch *event.Batch, rows int) {
+	dropped := make([]bool, batch.Len())
+	for row := rows; row < len(dropped); row++ {
+		dropped[row] = true
+	}
+	batch.Drop(dropped)
+	var compact event.Builder
+	compact.Append(batch)
+	compact.Build(batch)
+}
+
+// adoptNext takes the next segment from the stream, where this dataset did not know it to be.
+func (d *Dataset) adoptNext(ctx context.Context) error {
+	number := uint64(len(d.checksums)) + 1
+	data, err := d.fetch(ctx, number)
+	if err != nil {
+		return err
+	}
+	var batch event.Batch
+	segment, err := decodeInto(&batch, number, data)
+	if err != nil {
+		return errors.Join(errors.New("another hub sealed a segment that this one cannot read"), err)
+	}
+	d.noteSealed(segment, data, batch.Len())
+	d.trimTail(&batch)
+	d.admit(&batch)
+	return nil
+}
+
+// trimTail takes a sealed batch's events out of the tail.
+func (d *Dataset) trimTail(sealed *event.Batch) {
+	var gone Identities
+	gone.Add(sealed)
+	d.unsealed.Subtract(&gone)
+
+	var rest event.Batch
+	d.tail.Build(&rest)
+	rest.Drop(gone.Mask(&rest))
+	d.tail.Reset()
+	d.tail.Append(&rest)
+}

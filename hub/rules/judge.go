@@ -1,0 +1,245 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/viewtally/viewtally/internal/cmcd"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/media"
+)
+
+// A Reason says why an event counts or does not.
+type Reason uint8
+
+// The reasons, in the order in which they are tried.
+const (
+	Counted Reason = iota
+	UnknownKind
+	Crawler
+	IgnoredAgent
+	NotMedia
+	IgnoredPath
+	NotGet
+	Failed
+	NotDelivered
+	IsManifest
+	TooSmall
+)
+
+func (r Reason) String() string {
+	return [...]string{
+		Counted:      "counts",
+		UnknownKind:  "not a request for a video",
+		Crawler:      "a crawler or link previewer",
+		IgnoredAgent: "matches ignore_agents",
+		NotMedia:     "not media",
+		IgnoredPath:  "matches ignore_paths",
+		NotGet:       "not a GET",
+		Failed:       "failed",
+		NotDelivered: "not answered 200 or 206",
+		IsManifest:   "a manifest; see count_manifests",
+		TooSmall:     "smaller than min_bytes",
+	}[r]
+}
+
+// A Verdict is what the rules make of one event.
+type Verdict struct {
+	Reason Reason
+	Video  string // by the path alone; empty if the event is for none
+	Loose  Stem   // set if the viewer's manifests may name another video
+}
+
+// A Judge applies rules to batches. It works on each distinct text once, and
+// remembers a bounded number of them. It is not safe for concurrent use.
+type Judge struct {
+	rules *Rules
+	batch *event.Batch
+
+	folders memo[*folder]
+	files   memo[*fileName]
+	clients memo[*Client]
+	reports memo[*cmcd.Report]
+	ruled   map[ruledKey]*ruling // for this batch, under rules with patterns
+
+	// The group in hand.
+	group  int
+	folder *folder
+	client *Client
+	plain  bool   // anonymous segments need no more than the folder
+	fault  Reason // holds for every row, unless Counted
+	latest ruling // of the file last asked for
+	file   *fileName
+}
+
+type ruledKey struct{ host, folder, file, params uint64 }
+
+// A ruling is all that follows from a path.
+type ruling struct {
+	naming
+	fault Reason
+}
+
+// NewJudge returns a Judge of the rules.
+func (r *Rules) NewJudge() *Judge {
+	return &Judge{
+		rules:   r,
+		folders: memo[*folder]{read: readFolder},
+		files:   memo[*fileName]{read: readFileName},
+		clients: memo[*Client]{read: r.readClient},
+		reports: memo[*cmcd.Report]{read: func(s string) *cmcd.Report { return new(cmcd.Parse(s)) }},
+		ruled:   map[ruledKey]*ruling{},
+	}
+}
+
+// Take makes batch the one that the other methods work on.
+func (j *Judge) Take(batch *event.Batch) {
+	j.batch, j.group = batch, -1
+	j.folders.take(&batch.Folder)
+	j.files.take(&batch.File)
+	j.clients.take(&batch.UserAgent)
+	j.reports.take(&batch.CMCD)
+	clear(j.ruled)
+}
+
+// Client returns what a group's user agent stands for.
+func (j *Judge) Client(group int) *Client { return j.clients.at(group) }
+
+// Verdict judges one row of a group.
+func (j *Judge) Verdict(group, row int) Verdict {
+	j.enter(group)
+	file := j.files.at(row)
+	ruling := j.rule(file, row)
+	return Verdict{Reason: j.reason(ruling, file, row), Video: ruling.video, Loose: ruling.loose}
+}
+
+func (j *Judge) enter(group int) {
+	if group == j.group {
+		return
+	}
+	b := j.batch
+	j.group, j.file = group, nil
+	j.folder, j.client = j.folders.at(group), j.clients.at(group)
+	j.fault = j.client.fault
+	if j.kind() > event.Beacon {
+		j.fault = UnknownKind
+	}
+	j.plain = j.fault == Counted && j.logged() && b.Method.Values[group] == uint64(event.Get) &&
+		b.Params.Values[group] == 0 && !j.rules.hasPathPatterns() && j.folder.loose.IsZero()
+}
+
+func (j *Judge) kind() event.Kind { return event.Kind(min(j.batch.Kind.Values[j.group], 255)) }
+
+// logged reports whether the group's events have a method, status and size.
+func (j *Judge) logged() bool { return j.kind() <= event.KeptRequest }
+
+func (r *Rules) hasPathPatterns() bool { return len(r.videos)+len(r.ignorePaths) > 0 }
+
+func (j *Judge) rule(file *fileName, row int) *ruling {
+	b, group := j.batch, j.group
+	if j.rules.hasPathPatterns() && j.kind() == event.Request {
+		key := ruledKey{b.Host.Values[group], b.Folder.Values[group], b.File.Values[row], b.Params.Values[group]}
+		if j.ruled[key] == nil {
+			j.ruled[key] = new(j.readPath(file, row))
+		}
+		return j.ruled[key]
+	}
+	if file != j.file {
+		j.file, j.latest = file, j.readPath(file, row)
+	}
+	return &j.latest
+}
+
+func (j *Judge) readPath(file *fileName, row int) ruling {
+	b, group := j.batch, j.group
+	switch kind := j.kind(); {
+	case kind == event.Message:
+		return ruling{naming: naming{video: b.Folder.Text(group) + b.File.Text(row)}}
+	case kind > event.Beacon, kind == event.Request && file.class == media.Other:
+		return ruling{fault: NotMedia}
+	}
+	r := ruling{naming: name(j.folder, file)}
+	query := ""
+	if params := b.Params.Text(group); params != "" {
+		query = "?" + decode(params)
+		r.naming = naming{video: r.video + query}
+	}
+	if !j.rules.hasPathPatterns() {
+		return r
+	}
+	path := j.folder.path + file.decoded + query
+	if id, matched := j.rules.rename(b.Host.Text(group), path); matched {
+		r.video, r.loose = id, Stem{}
+	}
+	if matchesAny(j.rules.ignorePaths, path) {
+		r.fault = IgnoredPath
+	}
+	return r
+}
+
+func (j *Judge) reason(r *ruling, file *fileName, row int) Reason {
+	b := j.batch
+	switch status := b.Status.Values[row]; {
+	case j.fault != Counted:
+		return j.fault
+	case r.fault != Counted || !j.logged():
+		return r.fault
+	case b.Method.Values[j.group] != uint64(event.Get):
+		return NotGet
+	case status >= 400:
+		return Failed
+	case file.class == media.Manifest && (!j.rules.countManifests && (isDelivered(status) || status == notModified)):
+		return IsManifest
+	case !isDelivered(status):
+		return NotDelivered
+	case file.class != media.Manifest && j.isTooSmall(row):
+		return TooSmall
+	}
+	return Counted
+}
+
+const notModified = 304
+
+func isDelivered(status uint64) bool { return status == 200 || status == 206 }
+
+// isTooSmall is false where the size is unknown, which is stored as zero.
+func (j *Judge) isTooSmall(row int) bool {
+	return j.batch.Bytes.Values[row]-1 < uint64(j.rules.minBytes)
+}
+
+// A memo holds what read made of the texts of one column.
+type memo[T comparable] struct {
+	read    func(string) T
+	known   map[string]T
+	column  *event.Column
+	byIndex []T
+}
+
+const memoLimit = 1 << 16
+
+func (m *memo[T]) take(column *event.Column) {
+	if m.known == nil || len(m.known) > memoLimit {
+		m.known = map[string]T{}
+	}
+	m.column = column
+	m.byIndex = append(m.byIndex[:0], make([]T, len(column.Dict))...)
+}
+
+// at returns what the column's i'th value stands for.
+func (m *memo[T]) at(i int) T {
+	var none T
+	if value := m.byIndex[m.column.Values[i]]; value != none {
+		return value
+	}
+	return m.learn(m.column.Values[i])
+}
+
+func (m *memo[T]) learn(index uint64) T {
+	value, ok := m.known[m.column.Dict[index]]
+	if !ok {
+		word := strings.Clone(m.column.Dict[index])
+		value = m.read(word)
+		m.known[word] = value
+	}
+	m.byIndex[index] = value
+	return value
+}

@@ -1,0 +1,135 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/viewtally/viewtally/internal/media"
+)
+
+// A fileName is what the built-in naming learns from the last part of a path.
+type fileName struct {
+	decoded string
+	stem    string // without the extension
+	class   media.Class
+	name    string // the video's, or empty if the folder names it
+	// numbered says that a manifest's stem could end within the stem's last digits.
+	numbered bool
+	// vague says that a whole file may be a track of a manifest beside it.
+	vague bool
+	// plain says that it is media, and that the folder alone names its video.
+	plain bool
+}
+
+func readFileName(raw string) *fileName {
+	f := &fileName{decoded: decode(raw)}
+	class, end := media.Classify(f.decoded)
+	f.class, f.stem = class, f.decoded[:end]
+	_, digits := cutNumber(f.stem)
+	lower := strings.ToLower(f.decoded)
+
+	switch uuid := uuidEnd(f.stem); {
+	case uuid >= 0:
+		f.name = f.stem[:uuid]
+	case class == media.Other:
+		f.name = f.stem
+	case class == media.Manifest:
+		f.nameManifest()
+	case class == media.Segment || digits != "" && strings.HasSuffix(lower, ".aac"):
+		f.nameSegment(strings.HasSuffix(lower, ".ts"))
+	default:
+		f.nameWholeFile()
+	}
+	f.plain = f.name == "" && !f.numbered && (class == media.Segment || class == media.File)
+	return f
+}
+
+func isStreamPart(word string) bool {
+	bare, _ := cutNumber(word)
+	return isTrack(word) || isPiece(word) || bare == "stream" && word != bare
+}
+
+func (f *fileName) nameManifest() {
+	if stem := trimWords(f.stem, isStreamPart); !isAnonymous(stem) || isStreamKey(stem) {
+		f.name = stem
+	}
+	_, digits := cutNumber(f.stem)
+	f.numbered = f.name == f.stem && digits != ""
+}
+
+func (f *fileName) nameSegment(transportStream bool) {
+	before, digits := cutNumber(f.stem)
+	if key, dashed := strings.CutSuffix(before, "-"); dashed && transportStream && isStreamKey(key) {
+		f.name = key // as nginx-rtmp writes them
+	} else if !isAnonymous(f.stem) {
+		f.name = trimWords(before, isStreamPart)
+	}
+	f.numbered = len(digits) > 1 && (f.name != "" || isStreamKey(f.stem[:len(f.stem)-1]))
+}
+
+func (f *fileName) nameWholeFile() {
+	f.name = trimWords(f.stem, func(word string) bool { return isQuality(word) || word == "init" })
+	words := strings.FieldsFunc(strings.ToLower(f.name), isSeparator)
+	for _, word := range words {
+		if !isFiller(word) {
+			return
+		}
+	}
+	if len(words) == 0 || isPiece(words[0]) || isQuality(words[0]) {
+		f.name = ""
+	}
+	f.vague = f.name != ""
+}
+
+// A naming is the video that a path stands for.
+type naming struct {
+	video string
+	loose Stem // set if the viewer's manifests may say otherwise
+	// A manifest claims loose requests by its folder, and perhaps by its stem.
+	claims [2]Claim
+}
+
+// name gives the built-in naming of a file in a folder.
+func name(dir *folder, file *fileName) (n naming) {
+	isManifest, repeats := file.class == media.Manifest, repeatsFolder(dir, file)
+	switch {
+	case dir.whole:
+		return naming{video: dir.video}
+	case file.class == media.Other:
+		return naming{video: dir.path + file.name}
+	case file.name == "" || repeats:
+		n.video, n.loose = dir.video, dir.loose
+	default:
+		n.video = dir.prefix + file.name
+	}
+	switch {
+	case isManifest && n.video == dir.video:
+		n.claims[0] = Claim{Stem: Stem{dir.family, wholeFolder}, Video: dir.video}
+	case isManifest:
+		n.claims[0] = Claim{Stem: Stem{dir.family, subfolders}, Video: dir.video}
+		if file.numbered {
+			n.claims[1] = Claim{Stem: fileStem(dir.prefix, file.stem), Video: n.video}
+		}
+	case repeats:
+	case file.vague:
+		n.loose = Stem{dir.family, vagueFile}
+	case file.numbered && n.loose.IsZero():
+		n.loose = fileStem(dir.prefix, file.stem)
+	}
+	return n
+}
+
+// repeatsFolder reports whether a file is called after its folder, as in
+// ocean/ocean.mp4, ocean/ocean3.ts and ocean/ocean_0_003.ts.
+func repeatsFolder(dir *folder, file *fileName) bool {
+	_, own := split(dir.video)
+	rest, repeats := strings.CutPrefix(file.stem, own)
+	switch {
+	case !repeats || own == "" || file.name == "":
+		return false
+	case file.name == own:
+		return true
+	case file.class == media.File:
+		return false
+	}
+	return isNumber(rest) && file.class == media.Segment || rest != "" && isSeparator(rune(rest[0])) && isAnonymous(rest)
+}

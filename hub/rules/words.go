@@ -1,0 +1,136 @@
+package rules
+
+import "strings"
+
+// This file knows the words that packagers put in the names of files and folders.
+
+const separators = "_-. "
+
+func isSeparator(r rune) bool { return r == '_' || r == '-' || r == '.' || r == ' ' }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// cutNumber parts a name from the digits that end it.
+func cutNumber(name string) (before, digits string) {
+	end := len(name)
+	for end > 0 && isDigit(name[end-1]) {
+		end--
+	}
+	return name[:end], name[end:]
+}
+
+func isNumber(word string) bool {
+	before, digits := cutNumber(word)
+	return before == "" && digits != ""
+}
+
+// isQuality reports whether a lower-case word can only be a size or a bitrate:
+// "720p", "1080p60", "1280x720", "2500k".
+func isQuality(word string) bool {
+	rest := strings.TrimLeft(word, "0123456789")
+	digits := len(word) - len(rest)
+	unit, after := cutNumber(rest)
+	switch unit {
+	case "p":
+		return (digits == 3 || digits == 4) && len(after) <= 2
+	case "x":
+		return (digits == 3 || digits == 4) && len(after) >= 3
+	case "k", "kb", "kbps", "kbit":
+		return digits >= 3 && after == ""
+	}
+	return false
+}
+
+func isHeight(word string) bool {
+	switch word {
+	case "144", "240", "288", "360", "432", "480", "540", "576", "720", "1080", "1440", "2160":
+		return true
+	}
+	return false
+}
+
+// isTrack reports whether a lower-case word tells a stream's renditions apart.
+func isTrack(word string) bool {
+	switch word {
+	case "audio", "video", "low", "lo", "mid", "med", "medium", "high", "hi", "hd", "sd", "uhd", "4k",
+		"h264", "h265", "hevc", "av1", "vp9", "avc1", "hvc1", "aac", "mp4a":
+		return true
+	}
+	return isQuality(word)
+}
+
+// isPiece reports whether a lower-case word, numbered or not, marks a piece of a stream.
+func isPiece(word string) bool {
+	switch word, _ = cutNumber(word); word {
+	case "seg", "segment", "chunk", "frag", "fragment", "init", "filesequence":
+		return true
+	}
+	return false
+}
+
+// isFiller reports whether a lower-case word says nothing of which video it is.
+func isFiller(word string) bool {
+	switch bare, digits := cutNumber(word); bare {
+	case "", "index", "master", "playlist", "manifest", "chunklist", "main", "prog", "stream", "media", "data",
+		"file", "part", "out", "output", "audio", "video", "track", "hls", "dash":
+		return true
+	case "v", "a", "f", "w", "b":
+		return digits != ""
+	}
+	return isTrack(word) || isPiece(word)
+}
+
+// isAnonymous reports whether a file's stem leaves it to the folder to name the video.
+func isAnonymous(stem string) bool {
+	first := true
+	for word := range strings.FieldsFuncSeq(strings.ToLower(stem), isSeparator) {
+		if first && isPiece(word) {
+			return true
+		}
+		if first = false; !isFiller(word) {
+			return false
+		}
+	}
+	return true
+}
+
+// isStreamKey reports whether a stem made of filler is a name all the same, as
+// people number their streams: "stream1", "video2", "1042".
+func isStreamKey(stem string) bool {
+	bare, digits := cutNumber(strings.ToLower(stem))
+	if bare == "" {
+		return len(digits) >= 3 && digits[0] != '0' && !isHeight(digits)
+	}
+	return digits != "" && (bare == "stream" || bare == "video")
+}
+
+// trimWords removes from a stem's end each word that drop accepts, but never the first.
+func trimWords(stem string, drop func(word string) bool) string {
+	for {
+		cut := strings.LastIndexAny(stem, separators)
+		if cut <= 0 || cut+1 < len(stem) && !drop(strings.ToLower(stem[cut+1:])) {
+			return stem
+		}
+		stem = stem[:cut]
+	}
+}
+
+// uuidEnd returns where the first UUID in s ends, or -1.
+func uuidEnd(s string) int {
+	const shape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
+next:
+	for start := 0; start+len(shape) <= len(s); start++ {
+		if s[start+8] != '-' {
+			continue
+		}
+		for i := range len(shape) {
+			c := s[start+i]
+			isHex := isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f'
+			if shape[i] == 'x' && !isHex || shape[i] == '-' && c != '-' {
+				continue next
+			}
+		}
+		return start + len(shape)
+	}
+	return -1
+}
