@@ -3,7 +3,6 @@ package event
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 )
@@ -21,37 +20,54 @@ const (
 type Builder struct {
 	open    Batch    // its rows are in order of arrival
 	groupOf []uint32 // for each of those rows
-	text    int      // bytes in all dictionaries
+	shared  []shared // for each group that Add made
+	words   words
 
-	// words finds a text's place in its column's dictionary.
-	words map[Tag]map[string]uint64
-	files map[string]uint64 // words[FileTag], needed for every row
 	// recent remembers the last group for each hash of viewer and folder. A
 	// stale or colliding slot fails the comparison and only costs a new group.
 	recent *[recentSlots]uint32
+
+	// Build's scratch space.
+	next   []int
+	places []uint32
 }
+
+// shared repeats a group's values side by side, where they are quick to compare.
+type shared struct {
+	viewer uint64
+	source Source
+	kind   Kind
+	method Method
+
+	folder, userAgent, referrer, host, params, country string
+}
+
+func (s *shared) fits(e *Event, folder []byte) bool {
+	return s.viewer == e.Viewer && s.source == e.Source && s.kind == e.Kind && s.method == e.Method &&
+		equal(s.folder, folder) && equal(s.userAgent, e.UserAgent) && equal(s.referrer, e.Referrer) &&
+		equal(s.host, e.Host) && equal(s.params, e.Params) && equal(s.country, e.Country)
+}
+
+// equal saves a call for the many texts that are empty.
+func equal(s string, b []byte) bool { return len(s)|len(b) == 0 || s == string(b) }
 
 // Len returns the number of events gathered.
 func (b *Builder) Len() int { return len(b.groupOf) }
 
 // Full reports whether an agent should send the batch before adding more.
-func (b *Builder) Full() bool { return b.Len() >= fullRows || b.text >= fullText }
+func (b *Builder) Full() bool { return b.Len() >= fullRows || b.words.size >= fullText }
 
 // TextSize returns the bytes of distinct text gathered.
-func (b *Builder) TextSize() int { return b.text }
+func (b *Builder) TextSize() int { return b.words.size }
 
 // Reset empties the builder and keeps its memory.
 func (b *Builder) Reset() {
 	if b.recent == nil {
 		b.recent = new([recentSlots]uint32)
-		b.files = map[string]uint64{}
-		b.words = map[Tag]map[string]uint64{FileTag: b.files}
 	}
 	b.open.reset()
-	b.groupOf, b.text = b.groupOf[:0], 0
-	for _, words := range b.words {
-		clear(words)
-	}
+	b.words.reset()
+	b.groupOf, b.shared = b.groupOf[:0], b.shared[:0]
 }
 
 // Add copies one event, whose texts must be within MaxText.
@@ -64,87 +80,56 @@ func (b *Builder) Add(e *Event) {
 	folder, file := e.Path[:cut], e.Path[cut:]
 
 	slot := &b.recent[(xxh3.Hash(folder)^e.Viewer)%recentSlots]
-	if !b.belongs(e, folder, int(*slot)) {
-		*slot = uint32(o.Groups())
+	if int(*slot) >= len(b.shared) || !b.shared[*slot].fits(e, folder) {
+		*slot = uint32(len(b.shared))
 		b.addGroup(e, folder)
 	}
 	o.size.Values[*slot]++
 	b.groupOf = append(b.groupOf, *slot)
 
-	fileIndex, seen := b.files[string(file)]
-	if !seen {
-		fileIndex = intern(b, &o.File, file)
-	}
-	o.File.Values = append(o.File.Values, fileIndex)
+	o.File.Values = append(o.File.Values, b.words.placeOfBytes(&o.File, file))
 	o.Position.Values = append(o.Position.Values, e.Position)
 	o.Time.Values = append(o.Time.Values, uint64(e.Time))
 	o.Status.Values = append(o.Status.Values, uint64(e.Status))
 	o.Bytes.Values = append(o.Bytes.Values, uint64(e.Bytes+1))
-	o.CMCD.Values = append(o.CMCD.Values, intern(b, &o.CMCD, e.CMCD))
-}
-
-func (b *Builder) belongs(e *Event, folder []byte, group int) bool {
-	o := &b.open
-	return group < o.Groups() &&
-		o.Viewer.Values[group] == e.Viewer &&
-		o.Kind.Values[group] == uint64(e.Kind) &&
-		o.Method.Values[group] == uint64(e.Method) &&
-		o.Folder.Text(group) == string(folder) &&
-		o.Source.Text(group) == string(e.Source[:]) &&
-		o.UserAgent.Text(group) == string(e.UserAgent) &&
-		o.Referrer.Text(group) == string(e.Referrer) &&
-		o.Host.Text(group) == string(e.Host) &&
-		o.Params.Text(group) == string(e.Params) &&
-		o.Country.Text(group) == string(e.Country)
+	o.CMCD.Values = append(o.CMCD.Values, b.words.placeOfBytes(&o.CMCD, e.CMCD))
 }
 
 func (b *Builder) addGroup(e *Event, folder []byte) {
 	o := &b.open
 	number := func(c *Column, value uint64) { c.Values = append(c.Values, value) }
-	text := func(c *Column, value []byte) { number(c, intern(b, c, value)) }
+	text := func(c *Column, value []byte) string {
+		place := b.words.placeOfBytes(c, value)
+		number(c, place)
+		return c.Dict[place]
+	}
 	number(&o.size, 0)
 	number(&o.Viewer, e.Viewer)
 	number(&o.Kind, uint64(e.Kind))
 	number(&o.Method, uint64(e.Method))
 	text(&o.Agent, nil)
 	text(&o.Source, e.Source[:])
-	text(&o.Host, e.Host)
-	text(&o.Folder, folder)
-	text(&o.Params, e.Params)
-	text(&o.UserAgent, e.UserAgent)
-	text(&o.Referrer, e.Referrer)
-	text(&o.Country, e.Country)
-}
-
-// intern returns a text's place in the dictionary of c, adding it if need be.
-func intern[T string | []byte](b *Builder, c *Column, text T) uint64 {
-	if len(text) == 0 {
-		return 0
-	}
-	words := b.words[c.tag]
-	if index, seen := words[string(text)]; seen {
-		return index
-	}
-	if words == nil {
-		words = map[string]uint64{}
-		b.words[c.tag] = words
-	}
-	word := strings.Clone(string(text))
-	words[word] = uint64(len(c.Dict))
-	c.Dict = append(c.Dict, word)
-	b.text += len(word)
-	return uint64(len(c.Dict) - 1)
+	b.shared = append(b.shared, shared{
+		viewer: e.Viewer, source: e.Source, kind: e.Kind, method: e.Method,
+		folder:    text(&o.Folder, folder),
+		userAgent: text(&o.UserAgent, e.UserAgent),
+		referrer:  text(&o.Referrer, e.Referrer),
+		host:      text(&o.Host, e.Host),
+		params:    text(&o.Params, e.Params),
+		country:   text(&o.Country, e.Country),
+	})
 }
 
 // Build fills a batch with the events gathered, reusing that batch's memory.
-// The builder is unchanged.
+// The builder keeps its events.
 func (b *Builder) Build(batch *Batch) {
 	batch.reset()
 	batch.size.Values = append(batch.size.Values, b.open.size.Values...)
 	batch.index()
 
-	next := slices.Clone(batch.starts)
-	places := make([]uint32, b.Len())
+	b.next = append(b.next[:0], batch.starts...)
+	b.places = slices.Grow(b.places[:0], b.Len())
+	next, places := b.next, b.places[:b.Len()]
 	for row, group := range b.groupOf {
 		places[row] = uint32(next[group])
 		next[group]++
@@ -160,8 +145,12 @@ func (b *Builder) Build(batch *Batch) {
 			continue
 		}
 		to.Values = slices.Grow(to.Values, len(places))[:len(places)]
-		for row, value := range from.Values {
-			to.Values[places[row]] = value
-		}
+		scatter(to.Values, from.Values, places)
+	}
+}
+
+func scatter(to, from []uint64, places []uint32) {
+	for row, place := range places {
+		to[place] = from[row]
 	}
 }

@@ -64,14 +64,10 @@ func (e *encoder) note(numbers ...uint64) {
 }
 
 func (e *encoder) addColumn(c *Column, starts []int) {
-	e.values = append(e.values[:0], c.Values...)
-	base, unit := rebase(e.values, c.tag == TimeTag)
+	e.values = slices.Grow(e.values[:0], len(c.Values))[:len(c.Values)]
+	base, unit, used := rebase(e.values, c.Values, c.tag == TimeTag)
 	if c.tag&(chained|perRow) == chained|perRow {
-		chain(e.values, starts)
-	}
-	var used uint64
-	for _, v := range e.values {
-		used |= v
+		used = chain(e.values, starts)
 	}
 	width := (bits.Len64(used) + 7) / 8
 	e.note(uint64(c.tag), base, unit<<4|uint64(width))
@@ -81,10 +77,7 @@ func (e *encoder) addColumn(c *Column, starts []int) {
 	for plane := range width {
 		start := len(e.part)
 		e.part = slices.Grow(e.part, len(e.values))[:start+len(e.values)]
-		out, shift := e.part[start:], uint(8*plane)&63
-		for i, v := range e.values {
-			out[i] = byte(v >> shift)
-		}
+		copyPlane(e.part[start:], e.values, uint(8*plane))
 		e.endPart(frameSize)
 	}
 	if c.tag&textual != 0 {
@@ -109,26 +102,54 @@ func (e *encoder) endPart(size int) {
 	e.part = e.part[:0]
 }
 
-// rebase rewrites values as steps of unit from their minimum. Most logs give
-// whole seconds, so times are tried in steps of a thousand.
-func rebase(values []uint64, times bool) (base, unit uint64) {
+func copyPlane(out []byte, values []uint64, shift uint) {
+	shift &= 63
+	for len(values) >= 4 && len(out) >= 4 {
+		out[0], out[1], out[2], out[3] = byte(values[0]>>shift), byte(values[1]>>shift), byte(values[2]>>shift), byte(values[3]>>shift)
+		out, values = out[4:], values[4:]
+	}
+	for i, v := range values {
+		out[i] = byte(v >> shift)
+	}
+}
+
+// rebase writes values to out as steps of unit from their minimum, and returns
+// the bits in use. Most logs give whole seconds, so times are tried in steps
+// of a thousand.
+func rebase(out, values []uint64, times bool) (base, unit, used uint64) {
 	const second = 1000
-	base = slices.Min(values)
-	if times && !slices.ContainsFunc(values, func(v uint64) bool { return (v-base)%second != 0 }) {
+	base, out = minimum(values), out[:len(values)]
+	if times {
+		var remainders uint64
 		for i, v := range values {
-			values[i] = (v - base) / second
+			out[i] = (v - base) / second
+			used, remainders = used|out[i], remainders|(v-base)%second
 		}
-		return base, second
+		if remainders == 0 {
+			return base, second, used
+		}
+		used = 0
 	}
-	for i := range values {
-		values[i] -= base
+	for i, v := range values {
+		out[i] = v - base
+		used |= v - base
 	}
-	return base, 1
+	return base, 1, used
+}
+
+// minimum is slices.Min in two lanes, so that no step waits for the one before.
+func minimum(values []uint64) uint64 {
+	even, odd := values[0], values[len(values)-1]
+	for i := 1; i < len(values); i += 2 {
+		even, odd = min(even, values[i-1]), min(odd, values[i])
+	}
+	return min(even, odd)
 }
 
 // chain replaces each value with its zigzag difference from the row before. A
-// group's first row follows the first row of the group before.
-func chain(values []uint64, starts []int) {
+// group's first row follows the first row of the group before. It returns the
+// bits in use.
+func chain(values []uint64, starts []int) (used uint64) {
 	var first uint64
 	for group, start := range starts[:len(starts)-1] {
 		previous := first
@@ -137,6 +158,8 @@ func chain(values []uint64, starts []int) {
 		for i, v := range rows {
 			difference := int64(v - previous)
 			rows[i], previous = uint64(difference<<1^difference>>63), v
+			used |= rows[i]
 		}
 	}
+	return used
 }

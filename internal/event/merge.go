@@ -58,7 +58,7 @@ func (b *Builder) appendColumn(to, from *Column) {
 	places := make([]uint64, len(from.Dict))
 	for i, word := range from.Values {
 		if places[word] == 0 {
-			places[word] = intern(b, to, from.Dict[word])
+			places[word] = b.words.placeOf(to, from.Dict[word])
 		}
 		to.Values[start+i] = places[word]
 	}
