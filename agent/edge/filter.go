@@ -10,8 +10,12 @@ import (
 	"github.com/viewtally/viewtally/agent/logformat"
 )
 
-// redacted takes the place of a secret.
-const redacted = "REDACTED"
+const (
+	// redacted takes the place of a secret.
+	redacted = "REDACTED"
+	// Anything shorter may turn up in CMCD by chance, as part of a number.
+	shortestSecret = 7
+)
 
 type filters struct {
 	keep, drop, redact patterns
@@ -82,7 +86,7 @@ func (ps patterns) hide(path, cmcd []byte) (hiddenPath, hiddenCMCD []byte) {
 				if span[0] < done || span[0] == span[1] {
 					continue // a group that is unused, empty or within another
 				}
-				if secret := path[span[0]:span[1]]; bytes.Contains(cmcd, secret) {
+				if secret := path[span[0]:span[1]]; len(secret) >= shortestSecret && bytes.Contains(cmcd, secret) {
 					cmcd = bytes.ReplaceAll(cmcd, secret, []byte(redacted))
 				}
 				hidden, done = append(append(hidden, path[done:span[0]]...), redacted...), span[1]

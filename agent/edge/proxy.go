@@ -75,10 +75,7 @@ func (e *Edge) Client(peer netip.Addr, forwardedFor []byte) netip.Addr {
 		if !address.IsValid() {
 			break
 		}
-		// A loopback hop is never a better guess at the viewer than what is known.
-		if !address.IsLoopback() {
-			client = address
-		}
+		client = address
 	}
 	return client
 }

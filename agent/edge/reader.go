@@ -45,13 +45,12 @@ type Reader struct {
 	record logformat.Record
 	tally  Tally
 	why    error
-	closed bool // the last request's line ended in a closing mark
+	parts  uint8 // of the last request's line
 
-	viewers        *viewerCache
-	host, referrer hostCache
-	beacon         viewer
+	viewers *viewerCache
+	beacon  viewer
 
-	hashed, params, decoded, cmcd []byte // reused from line to line
+	hashed, host, referrer, params, decoded, cmcd []byte // reused from line to line
 }
 
 // NewReader returns a reader at the start of a file.
@@ -59,23 +58,33 @@ func (e *Edge) NewReader() *Reader { return &Reader{edge: e, parser: e.format.Ne
 
 // Line reads one line, without its newline. If the outcome is Kept, it has
 // filled all of e but Source and Position.
-func (r *Reader) Line(line []byte, e *event.Event) Outcome { return r.read(line, false, e) }
+func (r *Reader) Line(line []byte, e *event.Event) Outcome { return r.read(line, 0, e) }
 
 // LastLine is Line for what follows a finished file's last newline. It refuses
 // a line that parses only because its end is missing.
-func (r *Reader) LastLine(line []byte, e *event.Event) Outcome { return r.read(line, r.closed, e) }
+func (r *Reader) LastLine(line []byte, e *event.Event) Outcome { return r.read(line, r.parts, e) }
 
-func (r *Reader) read(line []byte, mustClose bool, e *event.Event) Outcome {
+// Recall shows the reader the line before the one that LastLine will get, if
+// another reader has read and counted it.
+func (r *Reader) Recall(line []byte) {
+	if r.parse(line, 0) == nil {
+		r.parts = r.record.Parts
+	}
+}
+
+func (r *Reader) read(line []byte, parts uint8, e *event.Event) Outcome {
 	r.tally.Read++
 	record := &r.record
-	if r.why = r.parse(line, mustClose); r.why != nil {
+	if r.why = r.parse(line, parts); r.why != nil {
 		if errors.Is(r.why, logformat.ErrBlank) || errors.Is(r.why, logformat.ErrComment) || errors.Is(r.why, logformat.ErrJunk) {
 			return Blank
 		}
-		r.tally.noteUnreadable(line, r.why)
+		if r.tally.Unreadable++; r.tally.why == "" {
+			r.tally.sample, r.tally.why = mask(line, r.edge.filters.redact != nil), r.why.Error()
+		}
 		return Unreadable
 	}
-	r.closed = !record.OpenEnded
+	r.parts = record.Parts
 	class, err := r.describe(record, e)
 	if r.why = err; err != nil {
 		r.tally.Skipped++
@@ -89,7 +98,7 @@ func (r *Reader) read(line []byte, mustClose bool, e *event.Event) Outcome {
 	return Kept
 }
 
-func (r *Reader) parse(line []byte, mustClose bool) error {
+func (r *Reader) parse(line []byte, parts uint8) error {
 	if len(line) > MaxLine && len(logformat.Trim(line)) > MaxLine {
 		return errLongLine
 	}
@@ -97,7 +106,7 @@ func (r *Reader) parse(line []byte, mustClose bool) error {
 	switch {
 	case err != nil:
 		return err
-	case mustClose && r.record.OpenEnded:
+	case r.record.Parts != 0 && r.record.Parts < parts:
 		return errCut
 	case r.record.Time < 0 || r.record.Time > event.MaxTime:
 		return errTime
@@ -165,7 +174,7 @@ func (r *Reader) describe(record *logformat.Record, e *event.Event) (media.Class
 		e.Kind = event.KeptRequest
 	}
 	e.Host = r.hostOf(authority, record.Host)
-	e.Referrer = r.referrer.read(afterScheme(record.Referrer))
+	e.Referrer = readHost(afterScheme(record.Referrer), &r.referrer)
 	e.UserAgent = record.UserAgent[:min(len(record.UserAgent), event.MaxText)]
 	return class, nil
 }
@@ -176,7 +185,7 @@ func (r *Reader) hostOf(authority, logged []byte) []byte {
 		authority = logged
 	}
 	if len(authority) > 0 {
-		if host := r.host.read(authority); len(host) > 0 && !bytes.Equal(host, someAddress) {
+		if host := readHost(authority, &r.host); len(host) > 0 && !bytes.Equal(host, someAddress) {
 			return host
 		}
 	}
@@ -185,6 +194,9 @@ func (r *Reader) hostOf(authority, logged []byte) []byte {
 
 func (r *Reader) keptCMCD(query, headers []byte) []byte {
 	if pair := parameter(query, "CMCD"); pair != nil {
+		if bytes.IndexByte(pair, '+') >= 0 {
+			pair = bytes.ReplaceAll(pair, []byte("+"), []byte(" "))
+		}
 		r.decoded = logformat.AppendDecoded(r.decoded[:0], pair[len("CMCD="):], '%')
 		headers = r.decoded
 	}
@@ -212,7 +224,3 @@ func (r *Reader) State() []byte { return r.parser.State() }
 
 // Restore makes the reader go on from where State was called.
 func (r *Reader) Restore(state []byte) { r.parser.Restore(state) }
-
-// Recall shows the reader the line before the one that LastLine will get, if
-// another reader has read and counted it.
-func (r *Reader) Recall(line []byte) { r.closed = r.parse(line, false) == nil && !r.record.OpenEnded }

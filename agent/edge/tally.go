@@ -2,10 +2,7 @@ package edge
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
-	"github.com/viewtally/viewtally/agent/logformat"
 	"github.com/viewtally/viewtally/internal/media"
 	"github.com/viewtally/viewtally/internal/text"
 )
@@ -59,12 +56,6 @@ func (t *Tally) noteKept(class media.Class, v *viewer) {
 		t.busiest.add(majority{v.address, 1, 1})
 	case fromCloudflare:
 		t.Cloudflare++
-	}
-}
-
-func (t *Tally) noteUnreadable(line []byte, why error) {
-	if t.Unreadable++; t.why == "" {
-		t.sample, t.why = mask(line), why.Error()
 	}
 }
 
@@ -129,23 +120,4 @@ func (t Tally) Warnings(path string) []string {
 			"in nginx, or log X-Forwarded-For; plays that Cloudflare serves from its cache never reach this log")
 	}
 	return warnings
-}
-
-// The line's format is unknown, so whatever might be a query, a parameter or an address goes.
-var (
-	queryPattern   = regexp.MustCompile(`\?[^\s"]+|[^\s"?]*=[^\s"]*`)
-	addressPattern = regexp.MustCompile(`\d{1,3}([.-]\d{1,3}){3}|(?i)[0-9a-f:]*::[0-9a-f:.]*|([0-9a-f]{1,4}:){5,}[0-9a-f]*`)
-)
-
-// mask returns the start of a line, fit to be shown and stored.
-func mask(line []byte) string {
-	const shown, examined = 200, 1024
-	line = logformat.Trim(line)
-	// UTF-16 without a byte-order mark has a zero after each digit of an address.
-	s := strings.ReplaceAll(string(line[:min(len(line), examined)]), "\x00", "")
-	s = addressPattern.ReplaceAllString(queryPattern.ReplaceAllString(s, "?…"), "ADDRESS")
-	if len(s) > shown {
-		s = strings.ToValidUTF8(s[:shown], "") + "…"
-	}
-	return text.Printable(strings.ReplaceAll(s, "\t", " "))
 }

@@ -42,20 +42,30 @@ func afterScheme(url []byte) []byte {
 	return rest
 }
 
-// A hostCache remembers the last host read, which is most often the next one too.
-type hostCache struct{ authority, host []byte }
-
-// read returns the host that s opens with, in lower case and without user or
-// port. It returns someAddress for an IP address, and nothing for what is no host.
-func (c *hostCache) read(s []byte) []byte {
-	if n := len(c.authority); !bytes.HasPrefix(s, c.authority) || n < len(s) && s[n] != '/' || n == 0 {
-		end := 0
-		for end < len(s) && s[end] != '/' && s[end] != '?' && s[end] != '#' {
-			end++
-		}
-		c.authority, c.host = append(c.authority[:0], s[:end]...), appendHost(c.host[:0], s[:end])
+// plainInHost marks what most host names are made of.
+var plainInHost = func() (plain [256]bool) {
+	for _, c := range "abcdefghijklmnopqrstuvwxyz0123456789.-" {
+		plain[c] = true
 	}
-	return c.host
+	return plain
+}()
+
+// readHost returns the host that s opens with, in lower case and without user
+// or port, using scratch if it must. It returns someAddress for an IP address,
+// and nothing for what is no host.
+func readHost(s []byte, scratch *[]byte) []byte {
+	end := 0
+	for end < len(s) && plainInHost[s[end]] {
+		end++
+	}
+	if end > 0 && end <= maxHost && s[end-1] >= 'a' && (end == len(s) || s[end] == '/') {
+		return s[:end]
+	}
+	for end < len(s) && s[end] != '/' && s[end] != '?' && s[end] != '#' {
+		end++
+	}
+	*scratch = appendHost((*scratch)[:0], s[:end])
+	return *scratch
 }
 
 func appendHost(dst, authority []byte) []byte {
@@ -68,8 +78,7 @@ func appendHost(dst, authority []byte) []byte {
 	if len(host) == 0 || len(host) > maxHost || string(host) == "_" { // nginx's catch-all name
 		return dst
 	}
-	// No top-level domain opens with a digit.
-	if last := host[bytes.LastIndexByte(host, '.')+1:]; len(last) > 0 && last[0]-'0' <= 9 {
+	if len(bytes.Trim(host, "0123456789.")) == 0 {
 		return append(dst, someAddress...)
 	}
 	for _, c := range host {
@@ -95,7 +104,7 @@ func parseHostOption(option string) ([]byte, error) {
 	if rest := afterScheme(name); rest != nil {
 		name = rest
 	}
-	host := new(hostCache).read(name)
+	host := readHost(name, new([]byte))
 	if option != "" && (len(host) == 0 || bytes.Equal(host, someAddress)) {
 		return nil, fmt.Errorf("--host: %q is not a host name such as videos.example.com", option)
 	}

@@ -40,7 +40,7 @@ func (id *Identity) Add(line []byte) (source event.Source, known bool) {
 		return source, false
 	}
 	copy(source[:8], id.hash.Sum(nil))
-	io.WriteString(id.hash, id.basePath)
+	id.hash.Write([]byte(id.basePath))
 	copy(source[8:], id.hash.Sum(nil))
 	return source, true
 }

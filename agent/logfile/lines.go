@@ -9,7 +9,9 @@ import (
 
 const (
 	// blockSize stays within a core's cache, and holds the longest line.
-	blockSize = 256 << 10
+	blockSize = 128 << 10
+	// chunkSize is larger, so that the workers of a scan seldom wait for their turn.
+	chunkSize = 256 << 10
 	// keptOfLine is enough of a line for a reader to see that it is too long.
 	keptOfLine = edge.MaxLine + 16
 )

@@ -93,7 +93,9 @@ func TestRealLogsAgreeWithTheirTwins(t *testing.T) {
 		for i, name := range []string{tc.log, tc.twin} {
 			events, _ := scanReference(t, "traffic/"+name)
 			for _, e := range events {
-				facts[i] = append(facts[i], tc.shared(e))
+				if string(e.Host) != "club.example.net" { // a second site, in one log only
+					facts[i] = append(facts[i], tc.shared(e))
+				}
 			}
 			slices.Sort(facts[i])
 		}

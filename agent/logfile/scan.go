@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -119,7 +120,7 @@ func (d *dealer) next(buffer []byte) (chunk, error) {
 		if d.failure != nil || len(d.splitter.partial) == 0 {
 			return chunk{}, io.EOF
 		}
-		c.lines, c.unfinished, c.previous = append(d.splitter.partial, '\n'), true, d.previous
+		c.lines, c.unfinished, c.previous = slices.Concat(d.splitter.partial, []byte("\n")), true, d.previous
 	}
 	if err := d.identify(c.lines); err != nil {
 		d.done = true
@@ -179,7 +180,7 @@ func (d *dealer) pass(block []byte) {
 
 // A worker holds the memory that is worth keeping from one log to the next.
 type worker struct {
-	buffer  [blockSize]byte
+	buffer  [chunkSize]byte
 	builder event.Builder
 	batch   event.Batch
 }

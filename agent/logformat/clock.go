@@ -1,15 +1,15 @@
 package logformat
 
 import (
-	"bytes"
+	"strings"
 	"time"
 )
 
-// A clock reads times. It remembers the last minute, so that most lines cost
-// only their seconds.
+// A clock reads times. It remembers the last hour, so that most lines cost only
+// their minutes and seconds.
 type clock struct {
-	text   []byte // the last time read, without its seconds
-	minute int64
+	hour, zone []byte // as last read
+	start      int64  // of that hour
 }
 
 // read returns the Unix milliseconds of a time in any of these forms, each with
@@ -19,45 +19,53 @@ type clock struct {
 //	2027-01-02T13:25:14Z, also with a space for the T or slashes for the dashes
 //	1798896314, in seconds, or in thousandths, millionths or billionths of one
 func (c *clock) read(s []byte) (int64, bool) {
-	var at int // where the seconds are
+	var at int // where the minutes are
 	switch {
 	case len(s) >= 20 && s[2] == '/':
-		at = 18
+		at = 15
 	case len(s) >= 19 && !isDigit(s[4]):
-		at = 17
+		at = 14
 	default:
 		return epoch(s)
 	}
-	if s[at-1] != ':' || s[at]-'0' > 6 || !isDigit(s[at+1]) {
+	minutes, seconds := twoDigits(s[at:]), twoDigits(s[at+3:])
+	if minutes > 59 || s[at+2] != ':' || seconds > 60 {
 		return 0, false
 	}
-	millis, zone := fraction(s[at+2:])
-	millis += 1000 * int64(10*(s[at]-'0')+s[at+1]-'0')
-	if len(c.text) != at+len(zone) || string(c.text[:at]) != string(s[:at]) || string(c.text[at:]) != string(zone) {
-		minute, ok := parseMinute(s[:at], zone)
+	millis, zone := fraction(s[at+5:])
+	if string(c.hour) != string(s[:at]) || string(c.zone) != string(zone) {
+		start, ok := parseHour(string(s[:at]), string(zone))
 		if !ok {
 			return 0, false
 		}
-		c.text, c.minute = append(append(c.text[:0], s[:at]...), zone...), minute
+		c.hour, c.zone, c.start = append(c.hour[:0], s[:at]...), append(c.zone[:0], zone...), start
 	}
-	return c.minute + millis, true
+	return c.start + (minutes*60+seconds)*1000 + millis, true
 }
 
-func parseMinute(minute, zone []byte) (int64, bool) {
-	layout := "02/Jan/2006:15:04:"
-	if len(minute) != len(layout) {
-		layout = "2006" + string(minute[4]) + "01" + string(minute[4]) + "02" + string(minute[10]) + "15:04:"
+// twoDigits returns 100 for anything else.
+func twoDigits(s []byte) int64 {
+	if !isDigit(s[0]) || !isDigit(s[1]) {
+		return 100
 	}
-	switch zone = bytes.TrimPrefix(zone, []byte(" ")); len(zone) {
+	return int64(s[0]-'0')*10 + int64(s[1]-'0')
+}
+
+func parseHour(hour, zone string) (int64, bool) {
+	layout := "02/Jan/2006:15:"
+	if len(hour) != len(layout) {
+		layout = "2006" + hour[4:5] + "01" + hour[4:5] + "02" + hour[10:11] + "15:"
+	}
+	switch zone = strings.TrimPrefix(zone, " "); len(zone) {
 	case 0:
 	case len("+01"):
-		layout += " Z07"
+		layout += "Z07"
 	case len("+0100"):
-		layout += " Z0700"
+		layout += "Z0700"
 	default:
-		layout += " Z07:00"
+		layout += "Z07:00"
 	}
-	t, err := time.ParseInLocation(layout, string(bytes.TrimSpace([]byte(string(minute)+" "+string(zone)))), time.Local)
+	t, err := time.ParseInLocation(layout, hour+zone, time.Local)
 	return t.UnixMilli(), err == nil
 }
 

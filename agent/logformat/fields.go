@@ -60,6 +60,15 @@ type meaning struct {
 	rank uint8
 }
 
+// asHeader drops a meaning that a request header cannot have. A client chooses
+// its headers' names, and must not set its own status or address with one.
+func (m meaning) asHeader() meaning {
+	if m.role == forwardedRole || m.role == referrerRole || m.role == agentRole || m.role >= cmcdRole {
+		return m
+	}
+	return meaning{}
+}
+
 var meanings = func() map[string]meaning {
 	m := map[string]meaning{}
 	for r, list := range names {

@@ -37,7 +37,7 @@ func (p *Parser) parseHAProxy(client, s []byte, r *Record) error {
 	request, rest := cutByte(s, '"')
 	if rest == nil {
 		// HAProxy cuts long lines. The path is whole if the query has begun.
-		if r.OpenEnded = true; bytes.IndexByte(request, '?') < 0 {
+		if bytes.IndexByte(request, '?') < 0 {
 			return errCut
 		}
 	} else if bytes.IndexByte(rest, '\r') >= 0 {

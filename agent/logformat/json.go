@@ -20,8 +20,17 @@ var (
 type knownKey struct {
 	text    []byte // from the opening quote through the colon
 	meaning meaning
-	opens   bool // an object under this key describes the request
+	opens   scope // of an object under this key
 }
+
+// A scope says what the keys of an object are.
+type scope uint8
+
+const (
+	foreign scope = iota // nothing of use
+	entry                // facts of the request
+	headers              // the request's headers
+)
 
 // A jsonLine walks one line. It checks the structure, and decodes only the values that it needs.
 type jsonLine struct {
@@ -35,7 +44,7 @@ type jsonLine struct {
 func (p *Parser) parseJSON(line []byte, r *Record) error {
 	p.fields.reset()
 	j := jsonLine{Parser: p, line: line, backslash: -1}
-	end := j.object(0, 0)
+	end := j.object(0, 0, entry)
 	if end < 0 || end < len(line) && len(bytes.Trim(line[end:], " \t,")) > 0 {
 		return errJSON
 	}
@@ -48,7 +57,7 @@ func (p *Parser) parseJSON(line []byte, r *Record) error {
 
 // Each method below starts at i and returns where it ended, or -1 if the line is broken.
 
-func (j *jsonLine) object(i, depth int) int {
+func (j *jsonLine) object(i, depth int, within scope) int {
 	line := j.line
 	if i = skipSpace(line, i+1); i < len(line) && line[i] == '}' {
 		return i + 1
@@ -61,15 +70,19 @@ func (j *jsonLine) object(i, depth int) int {
 		if i = skipSpace(line, i+len(key.text)); i == len(line) {
 			break
 		}
+		m := key.meaning
+		if within == headers {
+			m = m.asHeader()
+		}
 		switch c := line[i]; {
 		case c == '"':
-			i = j.text(i, key.meaning)
-		case c == '{' && key.opens:
-			i = j.object(i, depth+1)
+			i = j.text(i, m)
+		case c == '{' && key.opens != foreign:
+			i = j.object(i, depth+1, max(within, key.opens))
 		case c == '{' || c == '[':
-			i = j.nested(i, key.meaning)
+			i = j.nested(i, m)
 		default:
-			i = j.bare(i, key.meaning)
+			i = j.bare(i, m)
 		}
 		if i < 0 {
 			break
@@ -103,12 +116,15 @@ func (j *jsonLine) readKey(i int) *knownKey {
 		return nil
 	}
 	key.text = append(key.text[:0], rest[:len(rest)-len(after)+colon+1]...)
-	key.meaning = meaningOf(name)
+	key.meaning, key.opens = meaningOf(name), foreign
 	switch string(name) {
-	case "request", "headers", "response", "http", "nginx", "access":
-		key.opens = true
-	default:
-		key.opens = false
+	case "request", "response", "http", "nginx", "access":
+		key.opens = entry
+	case "headers":
+		key.opens = headers
+	}
+	if header, ok := bytes.CutPrefix(name, []byte("request_")); ok && len(header) > 0 && header[0] <= 'Z' {
+		key.meaning = key.meaning.asHeader() // as Traefik names one
 	}
 	return key
 }

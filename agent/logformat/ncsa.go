@@ -43,20 +43,20 @@ func (p *Parser) parseNCSA(line []byte, firstSpace, quote int, r *Record) error 
 	if err != nil {
 		return err
 	}
-	if r.OpenEnded = len(rest) < 2 || rest[1] != '"'; !r.OpenEnded {
+	if r.Parts = 1; opensQuote(rest) {
 		if r.Referrer, rest = p.quoted(rest[2:], plain); !opensQuote(rest) {
 			return errCut
 		}
 		if r.UserAgent, rest = p.quoted(rest[2:], plain); rest == nil {
 			return errCut
 		}
-		r.Referrer, r.UserAgent = given(r.Referrer), given(r.UserAgent)
-		if opensQuote(rest) {
-			if r.ForwardedFor, rest = p.quoted(rest[2:], plain); rest == nil {
-				return errCut
-			}
-			r.ForwardedFor = given(r.ForwardedFor)
+		r.Parts, r.Referrer, r.UserAgent = 2, given(r.Referrer), given(r.UserAgent)
+	}
+	if opensQuote(rest) {
+		if r.ForwardedFor, rest = p.quoted(rest[2:], plain); rest == nil {
+			return errCut
 		}
+		r.Parts, r.ForwardedFor = 3, given(r.ForwardedFor)
 	}
 	if len(rest) > 0 && bytes.IndexByte(rest, '\r') >= 0 {
 		return errBareCR
@@ -71,11 +71,11 @@ func (r *Record) setResponse(s []byte) (rest []byte, err error) {
 	if len(s) < len(" 200 0") {
 		return nil, errCut
 	}
-	status, digits := leadingNumber(s[1:4])
-	if s[0] != ' ' || digits != 3 || s[4] != ' ' {
+	if s[0] != ' ' || !isDigit(s[1]) || !isDigit(s[2]) || !isDigit(s[3]) || s[4] != ' ' {
 		return nil, errStatus
 	}
-	r.Status, s = uint16(status), s[5:]
+	r.Status, s = uint16(s[1]-'0')*100+uint16(s[2]-'0')*10+uint16(s[3]-'0'), s[5:]
+	var digits int
 	if r.Bytes, digits = leadingNumber(s); s[0] == '-' {
 		r.Bytes, digits = -1, 1
 	}
@@ -86,33 +86,31 @@ func (r *Record) setResponse(s []byte) (rest []byte, err error) {
 }
 
 // setParties finds the client, and the virtual host if there is one, in what
-// comes before the time.
+// comes before the time. The client is the word before the ident, which is "-"
+// on all but a few old servers. Read that way, an unknown prefix does no harm.
 func (r *Record) setParties(s []byte) {
-	first, rest := cutList(s)
-	if trimmed := bytes.TrimLeft(rest, " "); bytes.HasPrefix(trimmed, []byte("| ")) {
-		first, rest = cutList(trimmed[2:]) // docker compose names the service first
+	first, rest := cutByte(s, ' ')
+	before, _, found := bytes.Cut(s, []byte(" - "))
+	if !found {
+		second, _ := cutByte(rest, ' ')
+		before = s[:min(len(first)+1+len(second), len(s))]
 	}
-	r.Client = first
-	second, rest := cutList(rest)
-	if len(given(second)) == 0 || bytes.Count(rest, []byte(" ")) < 2 {
-		return
+	start := len(before)
+	for { // a list of addresses is one word
+		start = bytes.LastIndexByte(before[:start], ' ') + 1
+		if start < 2 || before[start-2] != ',' {
+			break
+		}
+		start--
 	}
-	// With four words or more, the second is a client unless the first is one
-	// and the extra word belongs to the user's name.
-	if looksLikeAddress(second) || !isAddress(first) {
-		r.Host, r.Client = first, second
+	client := before[start:]
+	if start == len(first)+1 {
+		if !looksLikeAddress(client) && (isAddress(first) || bytes.Count(rest, []byte(" ")) < 3) {
+			return // the first word is the client after all, and the second its ident
+		}
+		r.Host = first
 	}
-}
-
-// cutList cuts one word, or several that are joined by ", ".
-func cutList(s []byte) (list, rest []byte) {
-	list, rest = cutByte(s, ' ')
-	for bytes.HasSuffix(list, []byte(",")) && len(rest) > 0 {
-		var word []byte
-		word, rest = cutByte(rest, ' ')
-		list = s[:len(list)+1+len(word)]
-	}
-	return list, rest
+	r.Client = client
 }
 
 // looksLikeAddress is a quick test for an IP address, or a list of them.

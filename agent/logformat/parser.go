@@ -33,8 +33,9 @@ type Record struct {
 	UserAgent    []byte
 	CMCD         []byte // the CMCD headers, joined by commas
 
-	// OpenEnded says that the line has no closing mark, so it may have been cut short.
-	OpenEnded bool
+	// Parts is 1, 2 or 3 for a common line, a combined one and one with a third
+	// header, each of which is also the next one cut short. Otherwise it is 0.
+	Parts uint8
 }
 
 // Lines that are in order, but record no request.
@@ -99,6 +100,9 @@ func Compile(format string) (Format, error) {
 	}
 	if strings.Contains(format, "%") {
 		return Format{}, errors.New("write the format with nginx's variables, such as $remote_addr for %h and $request for %r")
+	}
+	if strings.ContainsAny(format, `["`) {
+		return Format{}, errors.New("the log_format has no variables; if the shell took them, put the format in single quotes")
 	}
 	return Format{}, fmt.Errorf("%q is neither an nginx log_format nor a known name%s",
 		format, text.Suggest(format, slices.Sorted(maps.Keys(families))))

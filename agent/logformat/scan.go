@@ -2,7 +2,11 @@ package logformat
 
 import (
 	"bytes"
-	"encoding/hex"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -27,6 +31,18 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 
 // leadingNumber reads the digits that s opens with, 18 at most.
 func leadingNumber(s []byte) (n int64, digits int) {
+	if len(s) >= 8 {
+		// Sizes vary in length, so a loop's last branch is a guess. This has none:
+		// find the first byte that is no digit, then add up pairs, fours and eights.
+		word := binary.LittleEndian.Uint64(s) ^ 0x3030303030303030
+		if others := (word + 0x7676767676767676 | word) & 0x8080808080808080; others != 0 {
+			digits = bits.TrailingZeros64(others) / 8
+			word <<= 64 - 8*digits
+			word = (word*10 + word>>8) & 0x00FF00FF00FF00FF
+			word = (word*100 + word>>16) & 0x0000FFFF0000FFFF
+			return int64((word*10000 + word>>32) & 0xFFFFFFFF), digits
+		}
+	}
 	for digits < len(s) && digits < 18 && isDigit(s[digits]) {
 		n = n*10 + int64(s[digits]-'0')
 		digits++
@@ -132,26 +148,37 @@ func codeUnit(s []byte) (rune, bool) {
 	return rune(high)<<8 | rune(low), ok1 && ok2
 }
 
+// hexDigits holds each hex digit's value, and -1 for any other byte.
+var hexDigits = func() (values [256]int16) {
+	for c := range values {
+		values[c] = int16(strings.IndexRune("0123456789abcdef", unicode.ToLower(rune(c))))
+	}
+	return values
+}()
+
 func hexByte(s []byte) (byte, bool) {
-	var b [1]byte
-	n, _ := hex.Decode(b[:], s[:min(2, len(s))])
-	return b[0], n == 1
+	if len(s) < 2 {
+		return 0, false
+	}
+	value := hexDigits[s[0]]<<4 | hexDigits[s[1]]
+	return byte(value), value >= 0
 }
 
 // AppendDecoded appends s with each mark and two hex digits, such as %20,
 // turned into that byte. Any other mark stays as it is.
 func AppendDecoded(dst, s []byte, mark byte) []byte {
-	for i := 0; i < len(s); i++ {
-		c := s[i]
-		if c == mark {
+	n := len(dst)
+	dst = slices.Grow(dst, len(s))[:n+len(s)]
+	for i := 0; i < len(s); i, n = i+1, n+1 {
+		dst[n] = s[i]
+		if s[i] == mark {
 			if b, ok := hexByte(s[i+1:]); ok {
-				c = b
+				dst[n] = b
 				i += 2
 			}
 		}
-		dst = append(dst, c)
 	}
-	return dst
+	return dst[:n]
 }
 
 func (p *Parser) decoded(s []byte, mark byte) []byte {

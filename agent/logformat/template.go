@@ -18,7 +18,8 @@ type template struct {
 type variable struct {
 	meaning meaning
 	then    []byte
-	spaces  int // that the value is known to hold
+	spaces  int  // that the value is known to hold
+	toPath  bool // it is a host, and the path follows at once
 }
 
 var (
@@ -63,7 +64,7 @@ func compileTemplate(format string) (*template, error) {
 			if name != "host" && name != "http_host" && name != "server_name" {
 				return nil, fmt.Errorf("nothing parts $%s from the variable after it; put a space between them", name)
 			}
-			v.then = nil
+			v.toPath = true
 		}
 		named[v.meaning.role] = true
 		t.variables = append(t.variables, v)
@@ -87,13 +88,16 @@ func (p *Parser) parseTemplate(line []byte, r *Record) error {
 	if !ok {
 		return errMismatch
 	}
+	if bytes.IndexByte(line, '\r') >= 0 {
+		return errBareCR
+	}
 	plain := bytes.IndexByte(line, '\\') < 0
 	p.fields.reset()
 	for i := range t.variables {
 		v := &t.variables[i]
 		end := len(line)
 		switch {
-		case v.then == nil: // a host, which the target follows at once
+		case v.toPath:
 			end = bytes.IndexByte(line, '/')
 		case len(v.then) > 0:
 			end = v.end(line, plain)
@@ -113,6 +117,11 @@ func (p *Parser) parseTemplate(line []byte, r *Record) error {
 	return p.assemble(r)
 }
 
+func opensPort(s []byte) bool {
+	_, digits := leadingNumber(s)
+	return digits > 0 && (digits == len(s) || s[digits] != ':' && s[digits] != '.' && hexDigits[s[digits]] < 0)
+}
+
 // end finds the text that follows the variable's value, or returns -1.
 func (v *variable) end(s []byte, plain bool) int {
 	spaces := v.spaces
@@ -126,6 +135,7 @@ func (v *variable) end(s []byte, plain bool) int {
 		case v.then[0] == ' ' && spaces > 0 && len(given(s[:i])) > 0:
 			spaces--
 		case v.then[0] == ' ' && i > 0 && s[i-1] == ',': // within a list of addresses or times
+		case v.then[0] == ':' && v.meaning.role == clientRole && !opensPort(s[i+1:]): // within an IPv6 address
 		case !plain && (i-len(bytes.TrimRight(s[:i], `\`)))%2 == 1: // escaped
 		case bytes.HasPrefix(s[i:], v.then):
 			return i

@@ -13,6 +13,7 @@ var errColumns = errors.New("not the columns that #Fields lists")
 // A header is what the last #Fields line said.
 type header struct {
 	columns []meaning
+	used    int    // columns up to the last that means something
 	text    []byte // the line, with "-" for each name that means nothing here
 }
 
@@ -26,6 +27,8 @@ func (h *header) read(line []byte) {
 		m := meaningOf(name)
 		if m.role == ignored {
 			name = []byte("-")
+		} else {
+			h.used = len(h.columns) + 1
 		}
 		h.columns, h.text = append(h.columns, m), append(append(h.text, ' '), name...)
 	}
@@ -50,15 +53,24 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 		separator = '\t'
 	}
 	p.fields.reset()
-	for _, column := range p.header.columns {
+	for i, column := range p.header.columns {
+		if i == p.header.used && separator == '\t' { // the rest need only be there
+			if line == nil || bytes.Count(line, []byte("\t")) != len(p.header.columns)-1-i {
+				return errColumns
+			}
+			return p.assemble(r)
+		}
 		if line == nil {
 			return errColumns
 		}
 		var value []byte
-		if len(line) > 0 && line[0] == '"' {
+		switch {
+		case len(line) > 1 && line[0] == '-' && line[1] == separator:
+			line = line[2:]
+		case len(line) > 0 && line[0] == '"':
 			value, line = p.doubleQuoted(line[1:])
 			_, line = cutByte(line, separator)
-		} else {
+		default:
 			value, line = cutByte(line, separator)
 		}
 		p.fields.set(column, value)

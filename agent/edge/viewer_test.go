@@ -1,0 +1,117 @@
+package edge_test
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/testkit"
+)
+
+func from(client, agent, forwardedFor string) string {
+	return fmt.Sprintf(`%s - - [02/Jan/2027:13:25:14 +0000] "GET /v/a.mp4 HTTP/1.1" 200 5000 "-" "%s" "%s"`, client, agent, forwardedFor)
+}
+
+// Viewers are stored for good, so these values must never change.
+func TestViewerVectors(t *testing.T) {
+	e := newEdge(t, edge.Options{})
+	for _, tc := range []struct {
+		client, agent string
+		want          uint64
+	}{
+		{"203.0.113.7", "VLC/3.0.20", 0x64117e6bdc988a8c},
+		{"::ffff:203.0.113.7", "VLC/3.0.20", 0x64117e6bdc988a8c},
+		{"203.0.113.7:5012", "VLC/3.0.20", 0x64117e6bdc988a8c},
+		{"203.0.113.7", "-", 0x19669c3473599ed1},
+		{"203.0.113.7", "", 0x19669c3473599ed1},
+		{"2001:db8:a:4e::b46", "VLC/3.0.20", 0x0d45cc531a0efb95},
+		{"[2001:DB8:A:4E:1:2:3:4]:443", "VLC/3.0.20", 0x0d45cc531a0efb95},
+		{"203.0.113.7", `a \x22\xC3\xA9\x22`, 0x39d47293be0f444f},
+		{"203.0.113.7", `a \"\u00e9\"`, 0x39d47293be0f444f},
+		{"DSL7.example.net", "VLC/3.0.20", 0xc989a93b0bb208d6},
+		{"unix:", "VLC/3.0.20", 0x676668205b2dffef},
+	} {
+		if got := keep(t, e.NewReader(), from(tc.client, tc.agent, "-")).Viewer; got != tc.want {
+			t.Errorf("%s %s: got %#x, want %#x", tc.client, tc.agent, got, tc.want)
+		}
+	}
+	if got := e.MessageViewer([]byte("u42")); got != 0xda141b727b931fd4 {
+		t.Errorf("message viewer: got %#x", got)
+	}
+}
+
+func TestClientBehindProxies(t *testing.T) {
+	reader := newEdge(t, edge.Options{TrustProxy: []string{"192.0.2.0/24, 198.51.100.9"}}).NewReader()
+	for _, tc := range []struct{ name, peer, forwardedFor, want string }{
+		{"no field", "10.0.0.2", "-", "10.0.0.2"},
+		{"loopback proxy", "127.0.0.1", "203.0.113.7", "203.0.113.7"},
+		{"IPv6 loopback proxy", "::1", "2001:db8::7", "2001:db8::7"},
+		{"proxy by name", "localhost", "203.0.113.7", "203.0.113.7"},
+		{"proxy on a socket", "unix:", "203.0.113.7", "203.0.113.7"},
+		{"what the viewer claims is ignored", "10.0.0.2", "1.2.3.4, 203.0.113.7, 172.16.0.9", "203.0.113.7"},
+		{"untrusted peer", "203.0.113.8", "203.0.113.7", "203.0.113.8"},
+		{"trusted range", "192.0.2.200", "203.0.113.7,198.51.100.9", "203.0.113.7"},
+		{"beside a trusted address", "198.51.100.10", "203.0.113.7", "198.51.100.10"},
+		{"Cloudflare", "172.70.1.1", "203.0.113.7", "203.0.113.7"},
+		{"Cloudflare by IPv6", "2606:4700::1", "203.0.113.7", "203.0.113.7"},
+		{"a viewer on the local network", "127.0.0.1", "192.168.1.20, 10.0.0.2", "192.168.1.20"},
+		{"ports", "10.0.0.2", "203.0.113.7:4711, [fd00::1]:80", "203.0.113.7"},
+		{"nothing past junk is believed", "10.0.0.2", "203.0.113.7, unknown", "10.0.0.2"},
+		{"another extra field", "10.0.0.2", "0.003", "10.0.0.2"},
+		{"the list in place of the client", "1.2.3.4, 203.0.113.7, 10.0.0.9", "-", "203.0.113.7"},
+	} {
+		got := keep(t, reader, from(tc.peer, "VLC", tc.forwardedFor)).Viewer
+		var want event.Event
+		if !reader.Beacon(netip.MustParseAddr(tc.want), []byte("/a.mp4"), []byte("VLC"), nil, &want) || got != want.Viewer {
+			t.Errorf("%s: the viewer is not %s", tc.name, tc.want)
+		}
+	}
+}
+
+func TestViewersAreToldApart(t *testing.T) {
+	const many = 40_000 // more than a reader remembers
+	reader := newEdge(t, edge.Options{}).NewReader()
+	viewers := map[uint64]int{}
+	for i := range 2 * many {
+		n := i % many
+		viewers[keep(t, reader, from("127.0.0.1", browsers[n%3], fmt.Sprintf("203.0.%d.%d", n/3/256, n/3%256))).Viewer]++
+	}
+	if len(viewers) != many {
+		t.Errorf("got %d viewers, want %d", len(viewers), many)
+	}
+}
+
+// countryDatabase returns a MaxMind DB in which 128.0.0.0/1 is in Norway.
+func countryDatabase(t *testing.T) string {
+	text := func(s string) string { return string([]byte{0x40 | byte(len(s))}) + s }
+	database := strings.Join([]string{
+		"\x00\x00\x01\x00\x00\x11", // one node: nothing on the left, the first record on the right
+		strings.Repeat("\x00", 16),
+		"\xe1", text("country"), "\xe1", text("iso_code"), text("NO"),
+		"\xab\xcd\xefMaxMind.com\xe4",
+		text("node_count"), "\xc1\x01", text("record_size"), "\xa1\x18",
+		text("ip_version"), "\xa1\x04", text("binary_format_major_version"), "\xa1\x02",
+	}, "")
+	path := filepath.Join(t.TempDir(), "countries.mmdb")
+	testkit.Must(t, os.WriteFile(path, []byte(database), 0o600))
+	return path
+}
+
+func TestCountryIsThatOfTheViewer(t *testing.T) {
+	reader := newEdge(t, edge.Options{GeoIP: countryDatabase(t)}).NewReader()
+	for _, tc := range []struct{ peer, forwardedFor, want string }{
+		{"203.0.113.7", "-", "NO"},
+		{"10.0.0.2", "203.0.113.7", "NO"},
+		{"192.168.0.2", "8.8.8.8", ""},
+		{"2001:db8::1", "-", ""},
+	} {
+		if got := keep(t, reader, from(tc.peer, "VLC", tc.forwardedFor)).Country; string(got) != tc.want {
+			t.Errorf("%s for %s: got %q, want %q", tc.peer, tc.forwardedFor, got, tc.want)
+		}
+	}
+}
