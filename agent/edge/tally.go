@@ -121,3 +121,9 @@ func (t Tally) Warnings(path string) []string {
 	}
 	return warnings
 }
+
+// TakeTally returns the counts since it was last called, for a reader that takes turns at several logs.
+func (r *Reader) TakeTally() (tally Tally) {
+	tally, r.tally = r.tally, Tally{}
+	return tally
+}
