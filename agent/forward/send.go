@@ -49,15 +49,16 @@ func (f *Forwarder) send(ctx context.Context, conn *nats.Conn) error {
 			lastGood = time.Now()
 			continue
 		}
-		began := time.Now()
+		began, stored := time.Now(), 0
 		if err == nil {
-			var stored int
 			stored, err = p.publish(ctx, p.messages(parcel.Batches))
 			f.Spool.MarkSent(parcel, stored)
 		}
 		window = resize(window, parcel, err == nil && time.Since(began) < time.Second)
 		if err == nil {
-			f.Board.Clear(refusedTopic)
+			if f.Board.Clear(refusedTopic); parcel.Last && stored == len(parcel.Batches) {
+				f.awaitBatches(ctx)
+			}
 			retry, lastGood = firstRetry, time.Now()
 			continue
 		}
@@ -83,7 +84,7 @@ func resize(window int, parcel spool.Parcel, quick bool) int {
 }
 
 func (f *Forwarder) awaitBatches(ctx context.Context) {
-	if f.awaited.Swap(false) {
+	if f.awaited.Load() && f.Spool.Usage().Backlog == 0 {
 		select {
 		case f.drained <- struct{}{}:
 		default:

@@ -42,7 +42,7 @@ func NewBoard(logger *slog.Logger) *Board {
 // Raise sets the warning on a topic until Clear is called.
 func (b *Board) Raise(topic, message string) { b.put(topic, notice{message: message}) }
 
-// RaiseFor sets a warning about something that is over, and so is never cleared.
+// RaiseFor sets a warning about something that is over, and ends by itself.
 func (b *Board) RaiseFor(span time.Duration, topic, message string) {
 	b.put(topic, notice{message: message, until: time.Now().Add(span)})
 }
@@ -60,7 +60,7 @@ func (b *Board) put(topic string, n notice) {
 func (b *Board) Clear(topic string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if n, known := b.notices[topic]; known && n.until.IsZero() {
+	if n, known := b.notices[topic]; known && n.stands(time.Now()) {
 		b.notices[topic] = notice{until: time.Now()}
 	}
 }

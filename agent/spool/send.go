@@ -18,6 +18,7 @@ var ErrDamaged = errors.New("is damaged")
 // A Parcel is a run of batches that are due to be sent.
 type Parcel struct {
 	Batches []Batch
+	Last    bool // whether it held all that was unsent
 	file    *file
 	first   int
 }
@@ -51,6 +52,7 @@ func (s *Spool) Unsent(size int) (Parcel, error) {
 			return size > 0
 		})
 	})
+	parcel.Last = i == len(s.files)-1 && f.sent+len(parcel.Batches) == f.batches
 	if err != nil && !isShortage(err) {
 		err = fmt.Errorf("spool file %s %w: %w", f.path, ErrDamaged, err)
 	}

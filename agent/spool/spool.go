@@ -84,6 +84,14 @@ func (s *Spool) Marks() Marks {
 // Commit stores batches and changed marks together, and returns once they are
 // on disk. After an error, which may wrap ErrFull, it can be called again.
 func (s *Spool) Commit(batches []Batch, marks Marks) error {
+	err := s.commitQuietly(batches, marks)
+	if err == nil && len(batches) > 0 {
+		s.wakeSender()
+	}
+	return err
+}
+
+func (s *Spool) commitQuietly(batches []Batch, marks Marks) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := s.makeRoom(batches)
@@ -95,9 +103,6 @@ func (s *Spool) Commit(batches []Batch, marks Marks) error {
 		return err
 	}
 	s.options.Board.Clear(fullTopic)
-	if len(batches) > 0 {
-		s.wakeSender()
-	}
 	return nil
 }
 

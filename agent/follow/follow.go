@@ -1,0 +1,232 @@
+// Package follow reads logs as they grow, through any kind of rotation.
+//
+// How far a log was read is remembered by its source, which comes from its
+// content, and never by its name or inode. So whichever file holds that content
+// next (renamed, copied or compressed) is read on from the same line. That
+// place commits together with the events before it.
+package follow
+
+import (
+	"context"
+	"fmt"
+	"hash"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/agent/logfile"
+	"github.com/viewtally/viewtally/agent/notice"
+	"github.com/viewtally/viewtally/agent/spool"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+const (
+	// busyPoll is how often logs are read while they grow. That costs less
+	// than being woken for every line.
+	busyPoll = 25 * time.Millisecond
+	// marksEvery is how often progress through lines that yield no event is stored.
+	marksEvery = 5 * time.Second
+	// batchesAtOnce is how many full batches share one commit when there is a backlog.
+	batchesAtOnce = 4
+)
+
+// Options say which logs to follow, and where their events go.
+type Options struct {
+	Logs  []string // paths and globs
+	Edge  *edge.Edge
+	Spool *spool.Spool
+	Flush time.Duration // the longest that an event waits for others
+	Board *notice.Board
+}
+
+// A Follower reads all of an agent's logs, on one goroutine.
+type Follower struct {
+	Options
+	status atomic.Pointer[Status]
+
+	logs    map[string]*log // by base path
+	files   map[fileID]*file
+	cursors map[event.Source]*cursor
+	lister  lister
+	opened  int // descriptors held
+	maxOpen int
+
+	scanTook time.Duration
+	problems map[string]string // those on the board, by subject
+
+	nextScan, committed, flushed time.Time
+	dirty                        map[event.Source]bool // cursors to store or delete
+	abandoned                    bool                  // a commit was given up, so the cursors are ahead of the spool
+
+	reader    *edge.Reader
+	lines     *logfile.Lines // for plain files, which start afresh at each turn
+	unpacking *stream        // the one compressed file that is part read
+	hash      hash.Hash
+	packer    spool.Packer
+	tally     edge.Tally
+}
+
+// Status is what a Follower has done since it started.
+type Status struct {
+	Logs  []string // absolute, without rotation suffixes
+	Tally edge.Tally
+}
+
+// New returns a Follower that goes on from the spool's marks.
+func New(options Options) (*Follower, error) {
+	f := &Follower{
+		Options: options, maxOpen: descriptorShare(),
+		logs: map[string]*log{}, files: map[fileID]*file{}, cursors: map[event.Source]*cursor{}, dirty: map[event.Source]bool{},
+		reader: options.Edge.NewReader(), lines: logfile.NewLines(nil), hash: options.Edge.KeyedHash(),
+	}
+	f.Logs = nil
+	for _, pattern := range options.Logs {
+		if err := Check(pattern); err != nil {
+			return nil, err
+		}
+		absolute, err := filepath.Abs(pattern)
+		if err != nil {
+			return nil, err
+		}
+		f.Logs = append(f.Logs, absolute)
+	}
+	f.status.Store(new(Status))
+	return f, f.loadCursors()
+}
+
+// Check returns an error if a path or glob could never be followed.
+func Check(pattern string) error {
+	info, err := os.Stat(pattern)
+	switch {
+	case pattern == logfile.Stdin:
+		return fmt.Errorf(`standard input cannot be followed; send it with "viewtally import %s"`, pattern)
+	case err == nil && info.IsDir():
+		return fmt.Errorf("%s is a folder; name the logs in it, such as '%s'", pattern, filepath.Join(pattern, "*access*.log"))
+	case err != nil && (pattern == "" || !doublestar.ValidatePathPattern(pattern)):
+		return fmt.Errorf("%q is neither a path nor a glob; check its brackets", pattern)
+	}
+	return nil
+}
+
+// Status is safe to call from any goroutine.
+func (f *Follower) Status() Status { return *f.status.Load() }
+
+// Run follows the logs until ctx ends. Whatever goes wrong with one becomes a
+// warning, and is tried again.
+func (f *Follower) Run(ctx context.Context) {
+	waiter := newWaiter()
+	defer waiter.close()
+	defer f.stop()
+	for ctx.Err() == nil {
+		f.look()
+		progress := f.readLogs(ctx)
+		if ctx.Err() == nil && f.commitIsDue() {
+			f.commit(ctx)
+		}
+		switch {
+		case progress == behind:
+			waiter.disarm()
+		case progress == caughtUp || !f.packer.Empty():
+			waiter.disarm()
+			waiter.wait(ctx, f.busyPause())
+		case waiter.arm(f.openPaths):
+			// Look once more, for what was written before the watches were set.
+		default:
+			waiter.wait(ctx, f.idlePause(waiter))
+		}
+	}
+}
+
+// A progress is what came of a turn at reading.
+type progress uint8
+
+const (
+	nothingNew progress = iota
+	caughtUp
+	behind
+)
+
+// readLogs gives each log a turn, so that one's backlog holds up no other.
+func (f *Follower) readLogs(ctx context.Context) (all progress) {
+	for _, l := range f.logs {
+		for _, file := range l.files {
+			if ctx.Err() != nil {
+				return all
+			}
+			p := f.read(file)
+			all = max(all, p)
+			if f.packer.Packed() >= batchesAtOnce {
+				f.commit(ctx)
+			}
+			if p == behind {
+				break
+			}
+		}
+	}
+	if all != nothingNew {
+		f.publishStatus(f.Status().Logs)
+	}
+	return all
+}
+
+func (f *Follower) commitIsDue() bool {
+	if f.packer.Empty() {
+		return len(f.dirty) > 0 && time.Since(f.committed) >= marksEvery
+	}
+	return f.packer.Packed() > 0 || time.Since(f.flushed) >= f.Flush
+}
+
+func (f *Follower) busyPause() time.Duration {
+	if f.packer.Empty() {
+		return min(busyPoll, f.Flush)
+	}
+	return min(busyPoll, f.Flush-time.Since(f.flushed))
+}
+
+func (f *Follower) idlePause(w *waiter) time.Duration {
+	pause := min(time.Until(f.nextScan), scanEvery)
+	for _, l := range f.logs {
+		if !w.complete || l.current == nil || l.current.handle == nil {
+			return min(pause, blindPoll)
+		}
+	}
+	return pause
+}
+
+// commit waits for as long as the spool is full. Meanwhile it opens each new
+// file, so that rotation cannot delete one unread.
+func (f *Follower) commit(ctx context.Context) {
+	if f.committed = time.Now(); !f.packer.Empty() {
+		f.flushed = f.committed
+	}
+	if f.Spool.CommitPatiently(ctx, f.packer.Take(), f.takeMarks(), f.look) != nil {
+		f.abandoned = true
+	}
+}
+
+func (f *Follower) stop() {
+	if !f.abandoned {
+		_ = f.Spool.Commit(f.packer.Take(), f.takeMarks()) // or else the lines are read again
+	}
+	for _, file := range f.files {
+		f.release(file)
+	}
+}
+
+func (f *Follower) publishStatus(logs []string) {
+	status := Status{Logs: logs, Tally: f.tally}
+	for _, file := range f.files {
+		if file.search != nil {
+			status.Tally.Add(file.search.tally)
+		}
+	}
+	f.status.Store(&status)
+}
+
+func (f *Follower) logNames() []string { return slices.Sorted(maps.Keys(f.logs)) }

@@ -1,0 +1,176 @@
+package follow
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+const (
+	// turnSize is the most text that one log reads before the others have a turn.
+	turnSize = 16 << 20
+	// packingTime is how long a compressed file may rest unfinished before that is called damage.
+	packingTime = 30 * time.Second
+)
+
+// read gives one file a turn.
+func (f *Follower) read(file *file) progress {
+	switch {
+	case !file.due || time.Now().Before(file.notBefore) || f.files[file.id] != file:
+		return nothingNew
+	case file.cursor == nil && (file.search == nil || file.search.more):
+		return behind // the next look goes on identifying it
+	case file.cursor == nil:
+		return nothingNew
+	case file.packed && file.cursor.Finished == file.stamp:
+		file.due = false
+		return nothingNew
+	case file.packed && f.unpacking != nil && f.unpacking.file != file:
+		return nothingNew
+	}
+	defer f.rest(file)
+	c := file.cursor
+	before := c.Lines
+	err := f.turn(file)
+	if c.Lines != before {
+		f.dirty[c.source] = true
+	}
+	switch {
+	case err == nil:
+		return behind
+	case errors.Is(err, errDiffers):
+		f.fork(file)
+		return behind
+	case errors.Is(err, io.EOF), errors.Is(err, errShorter):
+		if errors.Is(err, errShorter) { // such as a copy that is still being made
+			file.due = false
+		}
+		if file.packed {
+			c.Finished, f.dirty[c.source] = file.stamp, true
+		}
+		f.setUnread(c, false)
+		f.mend(file)
+	default:
+		f.fail(file, err)
+	}
+	if c.Lines == before && !errors.Is(err, errReplaced) && !errors.Is(err, errMoved) {
+		return nothingNew
+	}
+	return caughtUp
+}
+
+// turn reads until a commit is full, and returns io.EOF if the file ends first.
+func (f *Follower) turn(file *file) (err error) {
+	c, s := file.cursor, f.unpacking
+	// Another file with the same text may have moved the cursor since.
+	if s == nil || s.file != file || s.number != c.Lines {
+		f.stopUnpacking(file)
+		if s, err = f.resume(file, &c.place); err != nil {
+			return err
+		}
+	}
+	if file.packed {
+		f.unpacking = s
+	} else {
+		c.Inode = file.id.inode
+	}
+	f.reader.Restore(c.State)
+	err = f.readLines(s)
+	if errors.Is(err, io.EOF) {
+		f.readRest(s)
+	}
+	if err != nil {
+		f.stopUnpacking(file)
+	}
+	s.note()
+	c.State = append(c.State[:0], f.reader.State()...)
+	tally := f.reader.TakeTally()
+	f.tally.Add(tally)
+	file.log.tally.Add(tally)
+	return err
+}
+
+func (f *Follower) readLines(s *stream) error {
+	c := s.file.cursor
+	e := event.Event{Source: c.source}
+	for limit := s.end + turnSize; s.end < limit && f.packer.Packed() < batchesAtOnce; {
+		line, err := s.next()
+		if err != nil {
+			return err
+		}
+		c.Rest = 0
+		if f.reader.Line(line, &e) == edge.Kept {
+			e.Position = s.number
+			f.packer.Add(&e)
+		}
+	}
+	return nil
+}
+
+// readRest takes a finished file's last line, if that has no newline. The place
+// stays before it: should the line grow after all, it comes again under the
+// same number, and the hub keeps one.
+func (f *Follower) readRest(s *stream) {
+	c := s.file.cursor
+	line, size := s.lines.Rest()
+	if !f.restIsReady(s.file, size) || size <= c.Rest {
+		return
+	}
+	c.Rest, f.dirty[c.source] = size, true
+	e := event.Event{Source: c.source, Position: s.number + 1}
+	if f.reader.Recall(s.last); f.reader.LastLine(line, &e) == edge.Kept {
+		f.packer.Add(&e)
+	}
+}
+
+// restIsReady reports whether the bytes after a file's last newline will stay
+// as they are. If they may not, the file stays due.
+func (f *Follower) restIsReady(file *file, size int64) bool {
+	finished := file.packed || !file.isCurrent() && time.Since(file.changed) >= settleTime
+	if file.due = size > 0 && !finished; file.due {
+		file.notBefore = time.Now().Add(settleTime)
+	}
+	return size > 0 && finished
+}
+
+// fork reads a file from its start, as a source of its own.
+func (f *Follower) fork(file *file) {
+	if c := file.cursor; c.Inode == file.id.inode && c.Current && file.isCurrent() {
+		f.Board.RaiseFor(lossShown, "changed: "+file.log.base, file.path+" was changed where it had been read already, so it is read again "+
+			"from its start; that can repeat requests, but adds no views; only append to a log, or rotate it")
+	}
+	file.twin++
+	f.bind(file)
+}
+
+// fail arranges for a file to be tried again.
+func (f *Follower) fail(file *file, err error) {
+	_, ofSystem := errors.AsType[*fs.PathError](err)
+	switch {
+	case errors.Is(err, errReplaced):
+		f.forget(file)
+		f.nextScan = time.Time{} // for the copy, if one was made
+	case errors.Is(err, errMoved):
+		f.nextScan, file.notBefore = time.Time{}, time.Now().Add(busyPoll)
+	case ofSystem:
+		file.failing, file.notBefore = true, time.Now().Add(settleTime)
+		f.Board.Raise(file.topic(), cannotRead(err))
+		f.release(file)
+	case time.Since(file.changed) < packingTime:
+		file.notBefore = file.changed.Add(packingTime)
+	default:
+		file.due = false
+		f.Board.Raise(file.topic(), fmt.Sprintf("%s cannot be unpacked to its end (%v); unless it was read before it was compressed, "+
+			"lines are missing: put a whole copy in its place", file.path, err))
+	}
+}
+
+func (f *Follower) mend(file *file) {
+	file.failing = false
+	f.Board.Clear(file.topic())
+}

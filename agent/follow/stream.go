@@ -1,0 +1,152 @@
+package follow
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/viewtally/viewtally/agent/logfile"
+)
+
+var (
+	errMoved    = errors.New("its path names another file now")
+	errReplaced = errors.New("it holds another log now")
+	errShorter  = errors.New("it ends before the place")
+	errDiffers  = errors.New("it holds other lines before the place")
+)
+
+// An opening is a plain file's first request, and where that lies.
+type opening struct {
+	line, scratch []byte
+	start         int64
+}
+
+// A plainReader fails with errReplaced rather than return bytes that were
+// written after the file was truncated.
+type plainReader struct {
+	file   *file
+	offset int64
+}
+
+func (r *plainReader) Read(p []byte) (int, error) {
+	n, err := r.file.handle.ReadAt(p, r.offset)
+	if o := &r.file.opening; o.line != nil {
+		o.scratch = slices.Grow(o.scratch[:0], len(o.line))[:len(o.line)]
+		got, err := r.file.handle.ReadAt(o.scratch, o.start)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		if !bytes.Equal(o.scratch[:got], o.line) {
+			return 0, errReplaced
+		}
+	}
+	r.offset += int64(n)
+	return n, err
+}
+
+// A stream yields a file's lines from a place on, and moves the place along.
+type stream struct {
+	file  *file
+	place *place
+	lines *logfile.Lines
+	text  *logfile.File // nil for a plain file
+	sum   func([]byte) uint32
+
+	base       int64  // the offset in the text at which lines began
+	number     uint64 // of the last line
+	last       []byte // a copy of it
+	start, end int64
+}
+
+// resume opens a stream at a place. It reads the line before the place again,
+// and fails with errShorter or errDiffers if the file does not have that there.
+func (f *Follower) resume(file *file, at *place) (*stream, error) {
+	if err := f.open(file); err != nil {
+		return nil, err
+	}
+	var from landmark
+	within := 0
+	for _, l := range at.Landmarks {
+		if file.packed || l.End <= file.stamp.Size {
+			from, within = l, within+1
+		}
+	}
+	s := &stream{file: file, place: at, lines: f.lines, sum: f.sum, base: from.Start, number: at.Lines, start: from.Start, end: from.End}
+	err := s.seek()
+	if err == nil && within > 0 {
+		err = s.recognise(from)
+	}
+	if errors.Is(err, io.EOF) || err == nil && within < len(at.Landmarks) {
+		err = errShorter
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *stream) seek() (err error) {
+	if !s.file.packed {
+		s.lines.Reset(&plainReader{s.file, s.base})
+		return nil
+	}
+	if s.text, err = s.file.unpack(); err != nil {
+		return err
+	}
+	s.lines = logfile.NewLines(s.text)
+	_, err = io.CopyN(io.Discard, s.text, s.base)
+	return err
+}
+
+func (file *file) unpack() (*logfile.File, error) {
+	return logfile.NewFile(io.NewSectionReader(file.handle, 0, math.MaxInt64))
+}
+
+func (s *stream) recognise(l landmark) error {
+	line, err := s.lines.Next()
+	if err != nil {
+		return err
+	}
+	if s.base+s.lines.Offset() != l.End || s.sum(line) != l.Sum {
+		return errDiffers
+	}
+	s.last = append(s.last, line...)
+	return nil
+}
+
+// next returns the next whole line, or io.EOF.
+func (s *stream) next() ([]byte, error) {
+	line, err := s.lines.Next()
+	if err != nil {
+		return nil, err
+	}
+	s.number++
+	s.start, s.end = s.end, s.base+s.lines.Offset()
+	if s.last = append(s.last[:0], line...); isPowerOfTwo(s.number) {
+		s.note()
+	}
+	return line, nil
+}
+
+// note brings the place up to the last line.
+func (s *stream) note() {
+	if s.number != s.place.Lines {
+		s.place.advance(s.number, landmark{s.start, s.end, s.sum(s.last)})
+	}
+}
+
+func (s *stream) close() {
+	if s.text != nil {
+		s.text.Close()
+	}
+}
+
+func (f *Follower) stopUnpacking(file *file) {
+	if f.unpacking != nil && f.unpacking.file == file {
+		f.unpacking.close()
+		f.unpacking = nil
+	}
+}

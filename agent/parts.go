@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/agent/follow"
+	"github.com/viewtally/viewtally/agent/forward"
+	"github.com/viewtally/viewtally/agent/httpin"
+	"github.com/viewtally/viewtally/agent/notice"
+	"github.com/viewtally/viewtally/agent/spool"
+)
+
+// parts are what runs on one opening of the spool.
+type parts struct {
+	config   Config
+	link     *link
+	board    *notice.Board
+	edge     *edge.Edge
+	spool    *spool.Spool
+	follower *follow.Follower
+	servers  []server
+}
+
+type server struct {
+	listener net.Listener
+	handler  http.Handler
+}
+
+func runParts(ctx context.Context, config Config, link *link, board *notice.Board) (err error) {
+	p := &parts{config: config, link: link, board: board}
+	if p.edge, err = edge.New(config.Edge, link.invite.ViewerKey); err != nil {
+		return err
+	}
+	defer p.edge.Close()
+	if err := p.openSpool(); err != nil {
+		return err
+	}
+	defer p.spool.Close()
+	p.follower, err = follow.New(follow.Options{Logs: config.Logs, Edge: p.edge, Spool: p.spool, Flush: config.Flush, Board: board})
+	if err != nil {
+		return err
+	}
+	if err := p.listen(p.spool.NewFunnel(config.Flush)); err != nil {
+		for _, s := range p.servers {
+			s.listener.Close()
+		}
+		return err
+	}
+
+	forwarder := &forward.Forwarder{Spool: p.spool, Name: link.name, Board: board, Invite: link.nextInvite, Contact: link.contact, Report: p.report}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return forwarder.Run(ctx) })
+	if len(config.Logs) > 0 {
+		group.Go(func() error { p.follower.Run(ctx); return nil })
+	}
+	for _, s := range p.servers {
+		group.Go(func() error { return httpin.Serve(ctx, s.listener, s.handler) })
+	}
+	return group.Wait()
+}
+
+// openSpool opens the spool of the invite's hub. Each hub has its own, because
+// to any other the same lines would be new events by new viewers.
+func (p *parts) openSpool() (err error) {
+	hash := p.edge.KeyedHash()
+	io.WriteString(hash, "spool")
+	root, name := filepath.Join(p.config.Data, "spool"), hex.EncodeToString(hash.Sum(nil)[:4])
+	p.spool, err = spool.Open(spool.Options{Dir: filepath.Join(root, name), Owner: p.link.name, Max: p.config.SpoolMax, Board: p.board})
+	entries, _ := os.ReadDir(root) // only for a warning
+	for _, entry := range entries {
+		if other := filepath.Join(root, entry.Name()); entry.IsDir() && entry.Name() != name {
+			p.board.Raise("spool: "+other, fmt.Sprintf("%s was spooled for another hub, and is not sent to this one; "+
+				"run the agent with that hub's invite to deliver it, or delete it and restart the agent", other))
+		}
+	}
+	return err
+}
+
+// listen opens the inputs that acknowledge what they are sent.
+func (p *parts) listen(funnel *spool.Funnel) error {
+	if p.config.HTTP != "" {
+		api := &httpin.API{
+			Edge: p.edge, Store: funnel, Token: p.config.HTTPToken,
+			Health: func() error { return p.spool.Usage().Trouble }, Metrics: p.writeMetrics,
+		}
+		if err := p.addServer("--http", p.config.HTTP, api.Handler(), api.Check); err != nil {
+			return err
+		}
+	}
+	if p.config.Beacon == "" {
+		return nil
+	}
+	beacons, err := httpin.NewBeacons(p.edge, funnel, p.config.AllowOrigins)
+	if err != nil {
+		return err
+	}
+	if len(p.config.AllowOrigins) == 0 {
+		p.config.Logger.Warn("beacons are taken only from pages on the beacon's own host; name others with --allow-origin")
+	}
+	return p.addServer("--beacon", p.config.Beacon, beacons.Handler(), func(net.Listener) error { return nil })
+}
+
+func (p *parts) addServer(flag, address string, handler http.Handler, check func(net.Listener) error) error {
+	listener, err := httpin.Listen(flag, address)
+	if err != nil {
+		return err
+	}
+	p.servers = append(p.servers, server{listener, handler})
+	if err := check(listener); err != nil {
+		return err
+	}
+	p.config.Logger.Info("listening", flag[len("--"):], listener.Addr().String())
+	return nil
+}

@@ -1,0 +1,100 @@
+// Package agentcmd holds the commands that send events to a hub. It leaves out
+// the server and the dashboard, so that the agent can be built alone.
+package agentcmd
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/viewtally/viewtally/agent"
+	"github.com/viewtally/viewtally/agent/spool"
+	"github.com/viewtally/viewtally/cmd/internal/cli"
+	"github.com/viewtally/viewtally/jetstream"
+)
+
+// Agent returns the agent command.
+func Agent() *cobra.Command {
+	var config agent.Config
+	var hub cli.HubFlags
+	var logs []string
+	command := &cobra.Command{
+		Use:   "agent [flags] [LOG...]",
+		Short: "Follow logs and send their views to a hub",
+		Long: `Follow logs from their beginning, rotated ones included, and send their media
+requests to a hub. Each LOG is a path or a quoted glob. While the hub is away,
+events wait in a spool on disk.`,
+		Example: `  viewtally agent --invite edge1.invite /var/log/nginx/access.log
+  viewtally agent '/var/log/nginx/*.access.log'
+  viewtally agent --http 127.0.0.1:8480`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if config.Logs = append(logs, args...); len(config.Logs) == 0 && config.HTTP == "" && config.Beacon == "" {
+				return cli.Usagef("name a log to follow, or an address for --http or --beacon")
+			}
+			config.Reinvite = func() (jetstream.Invite, string, error) { return identity(&hub) }
+			if config.Invite, config.Name, err = config.Reinvite(); err != nil {
+				return err
+			}
+			config.Logger = cli.Logger(command)
+			return agent.Run(command.Context(), config)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&config.Data, "data", cli.DataDir("agent"), "`DIR` for the spool")
+	flags.StringArrayVar(&logs, "log", nil, "a `LOG` to follow, for use in --config and the environment (repeatable)")
+	hub.Register(flags)
+	InputFlags(flags, &config)
+	return cli.LongRunning(command)
+}
+
+func identity(hub *cli.HubFlags) (invite jetstream.Invite, name string, err error) {
+	if invite, err = hub.Invite(); err == nil {
+		name, err = cli.AgentName(invite)
+	}
+	return invite, name, err
+}
+
+// InputFlags adds the flags that say what an agent reads and how it spools.
+func InputFlags(flags *pflag.FlagSet, config *agent.Config) {
+	cli.EdgeFlags(flags, &config.Edge)
+	config.Flush, config.SpoolMax = agent.DefaultFlush, agent.DefaultSpoolMax
+	flags.Var((*flushTime)(&config.Flush), "flush", "the longest `TIME` that an event waits for others to be sent with")
+	flags.Var((*spoolSize)(&config.SpoolMax), "spool-max", "the `SIZE` on disk at which reading pauses")
+	flags.StringVar(&config.HTTP, "http", "", "take views from applications, and serve /healthz and /metrics, on `ADDR`")
+	flags.StringVar(&config.HTTPToken, "http-token", "", "the bearer `TOKEN` that --http asks for; needed on any address but loopback")
+	flags.StringVar(&config.Beacon, "beacon", "", "take beacons from pages on `ADDR`")
+	flags.StringSliceVar(&config.AllowOrigins, "allow-origin", nil, "let pages of `ORIGIN` send beacons (repeatable)")
+}
+
+type spoolSize int64
+
+func (s *spoolSize) Type() string   { return "size" }
+func (s *spoolSize) String() string { return humanize.IBytes(uint64(*s)) }
+
+func (s *spoolSize) Set(value string) error {
+	size, err := humanize.ParseBytes(value)
+	if err != nil || size < spool.MinSize || size > 1<<60 {
+		return fmt.Errorf("give a size of %s or more, such as 500MB or 2GiB", humanize.IBytes(spool.MinSize))
+	}
+	*s = spoolSize(size)
+	return nil
+}
+
+type flushTime time.Duration
+
+func (f *flushTime) Type() string   { return "duration" }
+func (f *flushTime) String() string { return time.Duration(*f).String() }
+
+func (f *flushTime) Set(value string) error {
+	flush, err := time.ParseDuration(value)
+	if err != nil || flush < 0 {
+		return errors.New("give a time with its unit, such as 5ms or 1s")
+	}
+	*f = flushTime(max(flush, time.Millisecond))
+	return nil
+}
