@@ -67,7 +67,7 @@ func (r *Reader) LastLine(line []byte, e *event.Event) Outcome { return r.read(l
 // Recall shows the reader the line before the one that LastLine will get, if
 // another reader has read and counted it.
 func (r *Reader) Recall(line []byte) {
-	if r.parse(line, 0) == nil {
+	if r.parts = 0; r.parse(line, 0) == nil {
 		r.parts = r.record.Parts
 	}
 }

@@ -16,7 +16,7 @@ func TestBasePath(t *testing.T) {
 	for want, names := range map[string]string{
 		"access.log": `access.log access.log.1 access.log.12.gz access.log.zst access.log-20261102 access.log-20261102.gz
 			access.log.2026-11-02 access.log-2026110213 access.log-20261102-1793577600 access.log.1793577600 access.log-20261102.1
-			access-2026-11-02T10-00-00.000.log.gz access-2026-11-02T10-00-00.000-size.log access.1.log access-20261102.log.gz`,
+			access-2026-11-02T10-00-00.000.log.gz access-2026-11-02T10-00-00.000-size.log access.1.log access-20261102.log.1.gz`,
 		"3f2a-json.log":  "3f2a-json.log.1 3f2a-json.log.2.gz",
 		"0.log":          "0.log 0.log.20261102-120000.gz",
 		"edge1.log":      "edge1.log edge1.log.1",

@@ -12,10 +12,8 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-const (
-	// A day, as 20261102 or 2026-11-02, and whatever gives a time after it.
-	dated = `(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?(?:0[1-9]|[12]\d|3[01])(?:[-_T.]?\d+)*Z?`
-)
+// dated matches a day, as 20261102 or 2026-11-02, and whatever gives a time after it.
+const dated = `(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?(?:0[1-9]|[12]\d|3[01])(?:[-_T.]?\d+)*Z?`
 
 var (
 	compressedPattern = regexp.MustCompile(`(?i)(.)\.(?:gz|zst|zstd|bz2|xz)$`)
@@ -37,11 +35,13 @@ func BasePath(path string) string {
 		path = absolute
 	}
 	folder, name := filepath.Split(path)
-	name = compressedPattern.ReplaceAllString(name, "$1")
-	for _, pattern := range []*regexp.Regexp{caddyPattern, infixPattern} {
-		if pattern.MatchString(name) {
-			return folder + pattern.ReplaceAllString(name, "$1$2")
-		}
+	// A dated log may be rotated in its turn, and must still end at one name.
+	for before := ""; name != before; {
+		before = name
+		name = compressedPattern.ReplaceAllString(name, "$1")
+		name = caddyPattern.ReplaceAllString(name, "$1$2")
+		name = infixPattern.ReplaceAllString(name, "$1$2")
+		name = suffixPattern.ReplaceAllString(name, "$1")
 	}
-	return folder + suffixPattern.ReplaceAllString(name, "$1")
+	return folder + name
 }

@@ -1,6 +1,7 @@
 package logformat
 
 import (
+	"strconv"
 	"strings"
 	"time"
 )
@@ -83,6 +84,13 @@ func fraction(s []byte) (millis int64, rest []byte) {
 
 // epoch tells the unit from the length, which is right from 2001 to 2286.
 func epoch(s []byte) (int64, bool) {
+	if len(s) > 1 && s[1] == '.' { // such as 1.7988963148e+09
+		number, err := strconv.ParseFloat(string(s), 64)
+		if err != nil {
+			return 0, false
+		}
+		s = strconv.AppendFloat(nil, number, 'f', -1, 64)
+	}
 	whole, _ := cutByte(s, '.')
 	millis, rest := fraction(s[len(whole):])
 	n, ok := wholeNumber(whole[:min(len(whole), 13)])

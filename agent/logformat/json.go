@@ -46,6 +46,9 @@ func (p *Parser) parseJSON(line []byte, r *Record) error {
 	j := jsonLine{Parser: p, line: line, backslash: -1}
 	end := j.object(0, 0, entry)
 	if end < 0 || end < len(line) && len(bytes.Trim(line[end:], " \t,")) > 0 {
+		if bytes.IndexByte(line, '\r') >= 0 {
+			return errBareCR
+		}
 		return errJSON
 	}
 	// Caddy's error and debug entries repeat a request that it also logs.
@@ -59,10 +62,11 @@ func (p *Parser) parseJSON(line []byte, r *Record) error {
 
 func (j *jsonLine) object(i, depth int, within scope) int {
 	line := j.line
-	if i = skipSpace(line, i+1); i < len(line) && line[i] == '}' {
-		return i + 1
-	}
 	for depth < maxDepth {
+		// A hand-written log_format may have a comma too many.
+		if i = skipSpace(line, i+1); i < len(line) && line[i] == '}' {
+			return i + 1
+		}
 		key := j.readKey(i)
 		if key == nil {
 			break
@@ -93,7 +97,6 @@ func (j *jsonLine) object(i, depth int, within scope) int {
 		if i == len(line) || line[i] != ',' {
 			break
 		}
-		i = skipSpace(line, i+1)
 	}
 	return -1
 }

@@ -3,6 +3,7 @@ package logformat
 import (
 	"bytes"
 	"net/netip"
+	"regexp"
 )
 
 const stampLength = len(`[02/Jan/2027:13:25:14 +0000] `)
@@ -47,13 +48,14 @@ func (p *Parser) parseNCSA(line []byte, firstSpace, quote int, r *Record) error 
 		if r.Referrer, rest = p.quoted(rest[2:], plain); !opensQuote(rest) {
 			return errCut
 		}
-		if r.UserAgent, rest = p.quoted(rest[2:], plain); rest == nil {
+		if r.UserAgent, rest = p.userAgent(rest[2:], plain); rest == nil {
 			return errCut
 		}
 		r.Parts, r.Referrer, r.UserAgent = 2, given(r.Referrer), given(r.UserAgent)
 	}
-	if opensQuote(rest) {
-		if r.ForwardedFor, rest = p.quoted(rest[2:], plain); rest == nil {
+	// A log_format in several strings often lacks the space here.
+	if rest = bytes.TrimPrefix(rest, []byte(" ")); r.Parts == 2 && len(rest) > 0 && rest[0] == '"' {
+		if r.ForwardedFor, rest = p.quoted(rest[1:], plain); rest == nil {
 			return errCut
 		}
 		r.Parts, r.ForwardedFor = 3, given(r.ForwardedFor)
@@ -63,6 +65,20 @@ func (p *Parser) parseNCSA(line []byte, firstSpace, quote int, r *Record) error 
 	}
 	return r.setRequest(request)
 }
+
+// userAgent allows for Traefik, which escapes nothing, and ends a line with
+//
+//	"agent" count "router" "server" 12ms
+func (p *Parser) userAgent(s []byte, plain bool) (value, rest []byte) {
+	if bytes.HasSuffix(s, []byte("ms")) && bytes.Count(s, []byte(`"`)) > 5 {
+		if match := traefikEnding.FindIndex(s); match != nil {
+			return s[:match[0]], s[match[0]+1:]
+		}
+	}
+	return p.quoted(s, plain)
+}
+
+var traefikEnding = regexp.MustCompile(`" \d+ "[^"]*" "[^"]*" \d+ms$`)
 
 func opensQuote(s []byte) bool { return len(s) >= 2 && s[0] == ' ' && s[1] == '"' }
 
