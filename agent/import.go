@@ -33,7 +33,9 @@ type ImportConfig struct {
 	Logger *slog.Logger // silent if nil
 }
 
-// A Sender takes one batch, and is safe for concurrent use. It does not keep the batch.
+// A Sender takes one batch, and does not keep it. The batches of a source must
+// not interleave: the hub is asked only how many events it has between two
+// positions, so one batch could stand in for another that was lost.
 type Sender func(*event.Batch) error
 
 // Import delivers the batches that read sends, and returns nil only once the

@@ -122,7 +122,7 @@ func (im *importer) identify() (invite jetstream.Invite, err error) {
 }
 
 func (im *importer) scan(ctx context.Context, path string, progress *cli.ProgressBar, send agent.Sender) (edge.Tally, error) {
-	options := logfile.ScanOptions{Edge: im.edge, Path: path, As: im.path, Progress: progress.Add}
+	options := logfile.ScanOptions{Edge: im.edge, Path: path, As: im.path, Workers: 1, Progress: progress.Add}
 	if im.again {
 		options.Salt = rand.Text()
 	}
