@@ -9,19 +9,32 @@ import (
 	"unsafe"
 )
 
-// cloudflare lists the ranges at https://www.cloudflare.com/ips/.
-var cloudflare = func() []netip.Prefix {
-	var ranges []netip.Prefix
+// cloudflare holds the ranges at https://www.cloudflare.com/ips/, filed under
+// their first byte because every new viewer is looked up.
+var cloudflare = func() (ranges [256][]netip.Prefix) {
 	for cidr := range strings.FieldsSeq(`
 		173.245.48.0/20 103.21.244.0/22 103.22.200.0/22 103.31.4.0/22 141.101.64.0/18
 		108.162.192.0/18 190.93.240.0/20 188.114.96.0/20 197.234.240.0/22 198.41.128.0/17
 		162.158.0.0/15 104.16.0.0/13 104.24.0.0/14 172.64.0.0/13 131.0.72.0/22
 		2400:cb00::/32 2606:4700::/32 2803:f800::/32 2405:b500::/32 2405:8100::/32
 		2a06:98c0::/29 2c0f:f248::/32`) {
-		ranges = append(ranges, netip.MustParsePrefix(cidr))
+		prefix := netip.MustParsePrefix(cidr)
+		first := firstOctet(prefix.Addr())
+		ranges[first] = append(ranges[first], prefix)
 	}
 	return ranges
 }()
+
+func firstOctet(address netip.Addr) byte {
+	if address.Is4() {
+		return address.As4()[0]
+	}
+	return address.As16()[0]
+}
+
+func isCloudflare(address netip.Addr) bool {
+	return within(cloudflare[firstOctet(address)], address)
+}
 
 // sharedSpace is private in all but name: cloud load balancers and VPNs use it.
 var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
@@ -57,7 +70,7 @@ func isLocal(address netip.Addr) bool {
 }
 
 func (e *Edge) trusts(address netip.Addr) bool {
-	return isLocal(address) || within(e.proxies, address) || within(cloudflare, address)
+	return isLocal(address) || within(e.proxies, address) || isCloudflare(address)
 }
 
 // Client returns who made a request that came from peer: the rightmost address

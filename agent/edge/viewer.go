@@ -89,7 +89,7 @@ func (r *Reader) viewerAt(client netip.Addr, userAgent []byte) (v viewer) {
 	address := client.As16()
 	if isLocal(client) {
 		v.origin, v.address = local, uint32(maphash.Bytes(seed, address[:]))
-	} else if within(cloudflare, client) {
+	} else if isCloudflare(client) {
 		v.origin = fromCloudflare
 	}
 	if client.Is6() {
