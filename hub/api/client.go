@@ -84,30 +84,43 @@ func (c *Client) Recount(ctx context.Context) (Generation, error) {
 	return Call[Generation](ctx, c, BatchRunSubject, Empty{})
 }
 
+// Read returns a stored record. It needs an admin's invite.
+func (c *Client) Read(ctx context.Context, request ReadRequest) ([]byte, error) {
+	return ask(ctx, c, ReadSubject, request)
+}
+
 // Call sends one request on any of this package's subjects, and waits for its
 // reply until ctx ends or the connection is lost.
 func Call[Reply, Request any](ctx context.Context, c *Client, subject string, request Request) (reply Reply, err error) {
-	if err := c.mayAsk(subject); err != nil {
+	data, err := ask(ctx, c, subject, request)
+	if err != nil {
 		return reply, err
+	}
+	if err := json.Unmarshal(data, &reply); err != nil {
+		return reply, fmt.Errorf("the reply on %s is not a hub's: %w", subject, err)
+	}
+	return reply, nil
+}
+
+func ask[Request any](ctx context.Context, c *Client, subject string, request Request) ([]byte, error) {
+	if err := c.mayAsk(subject); err != nil {
+		return nil, err
 	}
 	body, err := json.Marshal(request)
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
 	message, err := c.request(ctx, subject, body)
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
 	if code := message.Header.Get(micro.ErrorCodeHeader); code != "" {
 		refusal := &Error{Message: message.Header.Get(micro.ErrorHeader)}
 		refusal.Code, _ = strconv.Atoi(code)
 		_ = json.Unmarshal(message.Data, refusal) // the header's text will do otherwise
-		return reply, refusal
+		return nil, refusal
 	}
-	if err := json.Unmarshal(message.Data, &reply); err != nil {
-		return reply, fmt.Errorf("the reply on %s is not a hub's: %w", subject, err)
-	}
-	return reply, nil
+	return message.Data, nil
 }
 
 // mayAsk spares the caller a denied publish, which would look like a timeout.

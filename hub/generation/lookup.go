@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"sort"
+
+	"github.com/viewtally/viewtally/hub/rules"
 )
 
 // NoVideo is the index of a video that the generation does not know.
@@ -63,6 +65,20 @@ func ClaimAt(claims []Naming, at int64) *Naming {
 		return nil
 	}
 	return &claims[i]
+}
+
+// VideoOf returns the video of a viewer's request at an instant, by the manifests in the generation.
+func (g *Generation) VideoOf(verdict rules.Verdict, viewer uint64, at int64) string {
+	_, video := rules.Resolve(verdict.Loose, verdict.Video, func(key uint64) (string, bool) { return g.Claimant(viewer, key, at) })
+	return video
+}
+
+// Claimant returns the video of the viewer's claim with a key that holds at an instant.
+func (g *Generation) Claimant(viewer, key uint64, at int64) (video string, ok bool) {
+	if claim := ClaimAt(g.Claims(viewer, key), at); claim != nil {
+		return string(g.ID(claim.Video)), true
+	}
+	return "", false
 }
 
 // Started returns the indexes of the views that started in a span, by minute.

@@ -1,6 +1,7 @@
 package generation
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -110,3 +111,27 @@ func (s *Store) Prune() {
 		s.Remove(stamp.Number)
 	}
 }
+
+// NoteAll opens every generation that is not in Stamps yet.
+func (s *Store) NoteAll() {
+	noted := s.Stamps()
+	for _, number := range s.Numbers() {
+		if slices.ContainsFunc(noted, func(s Stamp) bool { return s.Number == number }) {
+			continue
+		}
+		if g, err := s.Open(number); err == nil {
+			g.Release()
+		}
+	}
+}
+
+// Next returns a number higher than any in the store.
+func (s *Store) Next() uint64 {
+	if numbers := s.Numbers(); len(numbers) > 0 {
+		return numbers[0] + 1
+	}
+	return 1
+}
+
+// ScratchPath returns a place for a generation that is not to be kept.
+func (s *Store) ScratchPath() string { return filepath.Join(s.dir, rand.Text()+partialSuffix) }

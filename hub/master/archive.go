@@ -85,9 +85,9 @@ func (a *archive) keep(number uint64, data []byte) {
 	}
 }
 
-// read returns the checked, stored form of a segment, in buffer if it can. It
+// Read returns the checked, stored form of a segment, in buffer if it can. It
 // makes the local file again if that is missing or damaged.
-func (a *archive) read(ctx context.Context, number uint64, buffer *bytes.Buffer) ([]byte, error) {
+func (a *archive) Read(ctx context.Context, number uint64, buffer *bytes.Buffer) ([]byte, error) {
 	buffer.Reset()
 	file, err := os.Open(a.path(number))
 	if err == nil {

@@ -38,6 +38,9 @@ type Dataset struct {
 	unsealed  Identities
 	tail      event.Builder
 	tailSince time.Time
+	// counted holds the events that the last Replay's position has and this
+	// dataset does not: after a restart, those of the tail. Fresh is spared them.
+	counted   *Identities
 	checksums []uint32   // of each segment; 0 for a lost one
 	sealedAt  Checkpoint // that of the last segment
 	read      Checkpoint // the last message taken from the intake stream
@@ -46,7 +49,7 @@ type Dataset struct {
 	stats     Stats
 
 	published atomic.Pointer[Stats]
-	behind    atomic.Bool
+	receiving atomic.Bool
 }
 
 // Stats describe a Dataset.
@@ -56,19 +59,25 @@ type Stats struct {
 	SegmentBytes         int64
 	Lost                 []uint64 // segments of which no copy is left
 	ReadSequence         uint64
-	SealError            error // why the tail could not be sealed, until it is
+	// Awaited is the number of events in the last Replay's position that have
+	// not been received. Unless the dataset is behind, the stream has lost them.
+	Awaited int64
+	// Behind says that the intake stream is known to hold events which Fresh has not had.
+	Behind    bool
+	SealError error // why the tail could not be sealed, until it is
 
 	// Since the start.
 	Repeats int64 // events
 	Junk    int64 // messages that are not batches
 
-	changed chan struct{} // closed when there are newer Stats
+	following bool          // ReadSequence has been checked against the stream
+	changed   chan struct{} // closed when there are newer Stats
 }
 
 // New returns a Dataset that has yet to Load.
 func New(options Options) *Dataset {
 	d := &Dataset{archive: archive{streams: options.Streams, dir: options.Dir, log: options.Logger}, fresh: options.Fresh}
-	d.behind.Store(true)
+	d.stats.Behind = true
 	d.announce()
 	return d
 }
@@ -76,8 +85,8 @@ func New(options Options) *Dataset {
 // Stats returns the latest figures, without waiting for any work in hand.
 func (d *Dataset) Stats() *Stats { return d.published.Load() }
 
-// Behind reports whether the intake stream is known to hold events that Fresh has not had.
-func (d *Dataset) Behind() bool { return d.behind.Load() }
+// Receiving reports whether a message is in hand that Stats do not reflect yet.
+func (d *Dataset) Receiving() bool { return d.receiving.Load() }
 
 func (d *Dataset) announce() {
 	stats := d.stats
@@ -101,7 +110,7 @@ func (d *Dataset) Load(ctx context.Context) error {
 	}
 	var buffer bytes.Buffer
 	for number := uint64(1); number <= last && ctx.Err() == nil; number++ {
-		data, err := d.archive.read(ctx, number, &buffer)
+		data, err := d.Read(ctx, number, &buffer)
 		if errors.Is(err, ErrNoSegment) {
 			d.log.Error("a segment of the master dataset is lost", "segment", number)
 			d.checksums, d.stats.Lost = append(d.checksums, 0), append(d.stats.Lost, number)
@@ -135,16 +144,25 @@ func (d *Dataset) noteSealed(segment Segment, data []byte, events int) {
 // admit drops a batch's repeats, and passes on the events that are new.
 func (d *Dataset) admit(batch *event.Batch) {
 	batch.Drop(d.all.Add(batch))
+	d.stats.Events += int64(batch.Len())
+	if counted := d.counted.Mask(batch); counted != nil {
+		rest := batch.Without(counted)
+		d.stats.Awaited -= int64(batch.Len() - rest.Len())
+		batch = rest
+	}
 	if batch.Len() > 0 {
-		d.stats.Events += int64(batch.Len())
 		d.fresh(batch)
 	}
 }
 
-// Snapshot returns the dataset as it is now.
-func (d *Dataset) Snapshot() *Snapshot {
+// Snapshot returns the dataset as it is now. It calls during, if not nil, while
+// Fresh has had exactly the snapshot's events.
+func (d *Dataset) Snapshot(during func()) *Snapshot {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if during != nil {
+		during()
+	}
 	s := d.sealed()
 	if d.tail.Len() > 0 {
 		s.Tail = new(event.Batch)
@@ -155,7 +173,7 @@ func (d *Dataset) Snapshot() *Snapshot {
 }
 
 func (d *Dataset) sealed() *Snapshot {
-	return &Snapshot{Read: d.archive.read, Segments: uint64(len(d.checksums)), Lost: slices.Clip(d.stats.Lost), Events: d.stats.Events}
+	return &Snapshot{Read: d.Read, Segments: uint64(len(d.checksums)), Lost: slices.Clip(d.stats.Lost), Events: d.stats.Events}
 }
 
 func (d *Dataset) checksumOf(number uint64) uint32 {
@@ -189,10 +207,14 @@ func (d *Dataset) Replay(ctx context.Context, since []byte, feed func(*event.Bat
 		}
 		return nil
 	})
-	if err == nil {
-		done()
+	if err != nil {
+		return err
 	}
-	return err
+	from.tail.Subtract(&d.all)
+	d.counted, d.stats.Awaited = from.tail, from.tail.Len()
+	d.announce()
+	done()
+	return nil
 }
 
 // Holdings counts how many of an agent's events in each extent are here, and how many of those are sealed.

@@ -50,7 +50,10 @@ func (d *Dataset) subscribe(ctx context.Context) (natsjs.MessagesContext, error)
 	if err != nil {
 		return nil, err
 	}
-	d.behind.Store(consumer.CachedInfo().NumPending > 0)
+	d.mu.Lock()
+	d.stats.Behind, d.stats.following = consumer.CachedInfo().NumPending > 0, true
+	d.announce()
+	d.mu.Unlock()
 	messages, err := consumer.Messages(natsjs.PullMaxBytes(pullBytes))
 	if err == nil {
 		context.AfterFunc(ctx, messages.Stop)
@@ -82,7 +85,7 @@ func (d *Dataset) receive(ctx context.Context, message natsjs.Msg) error {
 	if err != nil {
 		return err
 	}
-	d.behind.Store(true)
+	d.receiving.Store(true)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 
@@ -103,7 +106,8 @@ func (d *Dataset) receive(ctx context.Context, message natsjs.Msg) error {
 		d.unsealed.Add(batch)
 	}
 	d.read = Checkpoint{metadata.Sequence.Stream, envelope.Checksum(message.Data())}
-	d.behind.Store(metadata.NumPending > 0)
+	d.stats.Behind = metadata.NumPending > 0
+	d.receiving.Store(false)
 	d.announce()
 	d.sealIfDue(ctx)
 	return nil
@@ -115,7 +119,7 @@ func (d *Dataset) CatchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for stats := d.Stats(); stats.ReadSequence < state.LastSeq; stats = d.Stats() {
+	for stats := d.Stats(); stats.ReadSequence < state.LastSeq || !stats.following; stats = d.Stats() {
 		select {
 		case <-stats.changed:
 		case <-ctx.Done():
@@ -123,7 +127,7 @@ func (d *Dataset) CatchUp(ctx context.Context) error {
 		case <-time.After(idleCheck / 4):
 			// The last sequence may be that of a message which the stream has lost.
 			_, err := d.streams.Intake.GetMsg(ctx, stats.ReadSequence+1, natsjs.WithGetMsgSubject(jetstream.EventsPrefix+"*"))
-			if errors.Is(err, natsjs.ErrMsgNotFound) {
+			if errors.Is(err, natsjs.ErrMsgNotFound) && stats.following {
 				return nil
 			}
 		}

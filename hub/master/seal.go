@@ -61,7 +61,7 @@ func (d *Dataset) sealOne(ctx context.Context) error {
 	d.tail.Build(batch)
 	for rows := min(batch.Len(), event.MaxRows); ; rows /= 2 {
 		if rows < batch.Len() {
-			keepFirst(batch, rows)
+			batch = firstRows(batch, rows)
 			segment.Intake = d.sealedAt
 		}
 		if segment.Batch = batch.Encode(segment.Batch[:0]); len(segment.Batch) <= jetstream.MaxPayload-segmentHeader {
@@ -83,16 +83,12 @@ func (d *Dataset) sealOne(ctx context.Context) error {
 	return nil
 }
 
-// keepFirst shortens a batch, and its dictionaries with it.
-func keepFirst(batch *event.Batch, rows int) {
+func firstRows(batch *event.Batch, rows int) *event.Batch {
 	dropped := make([]bool, batch.Len())
 	for row := rows; row < len(dropped); row++ {
 		dropped[row] = true
 	}
-	batch.Drop(dropped)
-	var compact event.Builder
-	compact.Append(batch)
-	compact.Build(batch)
+	return batch.Without(dropped)
 }
 
 // adoptNext takes the next segment from the stream, where this dataset did not know it to be.

@@ -28,7 +28,7 @@ const (
 
 func (r Reason) String() string {
 	return [...]string{
-		Counted:      "counts",
+		Counted:      "media, delivered",
 		UnknownKind:  "not a request for a video",
 		Crawler:      "a crawler or link previewer",
 		IgnoredAgent: "matches ignore_agents",

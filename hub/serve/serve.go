@@ -6,7 +6,6 @@
 package serve
 
 import (
-	"fmt"
 	"net/http"
 	"time"
 
@@ -63,7 +62,7 @@ func (s *State) row(id string, counted generation.Figures, reading speed.Reading
 
 // badRequest returns an error that is the asker's to mend.
 func badRequest(format string, args ...any) error {
-	return &api.Error{Code: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
+	return api.Errorf(http.StatusBadRequest, format, args...)
 }
 
 // limitOf returns the most rows that a request wants.

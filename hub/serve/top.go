@@ -3,6 +3,7 @@ package serve
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/generation"
@@ -13,8 +14,8 @@ import (
 // MaxSpark is the most steps in a row's sparkline.
 const MaxSpark = 240
 
-// CheckTop returns what is wrong with a request, if anything, as an *api.Error.
-func (s *State) CheckTop(request api.TopRequest) (period Period, limit int, err error) {
+// CheckTop reads a request's range and limit. The error is an *api.Error.
+func CheckTop(request api.TopRequest, now time.Time) (period Period, limit int, err error) {
 	if request.By != "" && !slices.Contains(api.Orders, request.By) {
 		return period, 0, badRequest("cannot rank by %q%s", request.By, text.Suggest(string(request.By), api.Orders))
 	}
@@ -24,13 +25,13 @@ func (s *State) CheckTop(request api.TopRequest) (period Period, limit int, err 
 	if request.Spark < 0 || request.Spark > MaxSpark || request.Spark > 0 && limit > 1000 {
 		return period, 0, badRequest("spark is %d; use up to %d steps, for up to 1000 rows", request.Spark, MaxSpark)
 	}
-	period, err = ParsePeriod(request.Range, s.Now)
+	period, err = ParsePeriod(request.Range, now)
 	return period, limit, err
 }
 
 // Top answers a request for a ranking, whole.
 func (s *State) Top(request api.TopRequest) (api.Top, error) {
-	period, limit, err := s.CheckTop(request)
+	period, limit, err := CheckTop(request, s.Now)
 	if err != nil {
 		return api.Top{}, err
 	}

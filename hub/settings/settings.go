@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/hub/batch"
+	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/master"
 	"github.com/viewtally/viewtally/hub/rules"
 )
@@ -142,6 +144,14 @@ func (s *Settings) gatherRetracted() {
 		if retraction.Undone.IsZero() {
 			s.Retracted.Merge(s.retractedBy[i])
 		}
+	}
+}
+
+// CountOptions returns the options of a count that starts now, under these settings.
+func (s *Settings) CountOptions(path string, workers int) batch.Options {
+	return batch.Options{
+		Rules: s.Rules, Listed: s.Catalogue.Has, Path: path, Workers: workers,
+		Stamp: generation.Stamp{Created: time.Now(), RulesVersion: s.RulesVersion, Revision: s.Revision},
 	}
 }
 

@@ -3,7 +3,6 @@ package speed
 import (
 	"slices"
 
-	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
 )
 
@@ -20,11 +19,9 @@ func (l *Layer) nameOf(run *rules.Run) string {
 				return claim.video, true
 			}
 		}
-		if claim := generation.ClaimAt(l.Generation.Claims(run.Viewer, stem), run.First); claim != nil {
-			return string(l.Generation.ID(claim.Video)), true
-		}
-		unsure = unsure || l.claims.mayHaveForgotten(k, run.First)
-		return "", false
+		video, claimed := l.Generation.Claimant(run.Viewer, stem, run.First)
+		unsure = unsure || !claimed && l.claims.mayHaveForgotten(k, run.First)
+		return video, claimed
 	})
 	if run.Status != 0 {
 		return video

@@ -48,6 +48,23 @@ func (b *Builder) Append(batch *Batch) {
 	}
 }
 
+// Without returns a copy of the batch that lacks the marked rows and their texts.
+func (b *Batch) Without(rows []bool) *Batch {
+	rest := new(Batch)
+	rest.reset()
+	for _, from := range b.columns() {
+		to := rest.column(from.tag)
+		to.Values, to.Dict = slices.Clone(from.Values), slices.Clone(from.Dict)
+	}
+	rest.index()
+	rest.Drop(rows)
+
+	var compact Builder
+	compact.Append(rest)
+	compact.Build(rest)
+	return rest
+}
+
 func (b *Builder) appendColumn(to, from *Column) {
 	start := len(to.Values)
 	to.Values = append(to.Values, from.Values...)

@@ -23,12 +23,21 @@ func Printable(s string) string {
 
 // Cell returns s as a CSV cell that a spreadsheet will not run as a formula.
 func Cell(s string) string {
-	s = Printable(s)
-	if trimmed := strings.TrimSpace(s); trimmed != "" && strings.ContainsRune("=+-@", rune(trimmed[0])) {
+	if s = Printable(s); isFormula(s) {
 		return "'" + s
 	}
 	return s
 }
+
+// FromCell undoes the guard that Cell puts before a formula.
+func FromCell(s string) string {
+	if rest, guarded := strings.CutPrefix(s, "'"); guarded && isFormula(rest) {
+		return rest
+	}
+	return s
+}
+
+func isFormula(s string) bool { return strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 }
 
 // Count formats n as "1,234,567".
 func Count(n int64) string { return humanize.Comma(n) }

@@ -1,0 +1,28 @@
+package command
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/viewtally/viewtally/cmd/internal/cli"
+	"github.com/viewtally/viewtally/cmd/internal/export"
+	"github.com/viewtally/viewtally/internal/text"
+)
+
+func exportCommand() *cobra.Command {
+	return withHub(&cobra.Command{
+		Use:   "export DIR",
+		Short: "Write all events and views as Parquet",
+		Long: `Write all events and views as Parquet, into DIR/events and DIR/views, with a folder
+for each UTC date. Running it again replaces the last export once the new one is whole.`,
+		Args: cobra.ExactArgs(1),
+	}, func(s *session) error {
+		wrote, err := export.To(s.ctx, s.Client, s.args[0])
+		if err != nil {
+			return err
+		}
+		if wrote.LostSegments > 0 {
+			cli.Warn(s.Command, "the export lacks "+text.Plural(int64(wrote.LostSegments), "segment")+` that the hub has lost; see "viewtally status"`)
+		}
+		return say(s.Command, "Wrote %s and %s to %s.", text.Plural(wrote.Events, "event"), text.Plural(wrote.Views, "view"), s.args[0])
+	})
+}

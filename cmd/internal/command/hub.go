@@ -1,0 +1,31 @@
+package command
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/viewtally/viewtally/cmd/internal/cli"
+	"github.com/viewtally/viewtally/hub"
+)
+
+func hubCommand() *cobra.Command {
+	var config hub.Config
+	command := &cobra.Command{
+		Use:   "hub",
+		Short: "Run the hub, which keeps the events and answers questions",
+		Long: `Run the hub. It writes admin.invite into its data folder, and the other commands
+on this machine find it there. SIGTERM stops it cleanly.`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if config.BatchEvery < 0 {
+				return cli.Usagef("--batch-every is %v; use 0 or more", config.BatchEvery)
+			}
+			config.Logger = cli.Logger(c)
+			return hub.Run(c.Context(), config)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&config.Data, "data", cli.DataDir("hub"), "data `DIR`")
+	flags.StringVar(&config.Listen, "listen", hub.DefaultListen, "`HOST:PORT` for agents and clients")
+	flags.DurationVar(&config.BatchEvery, "batch-every", hub.DefaultBatchEvery, "time between recounts; 0 recounts only on request")
+	return cli.LongRunning(command)
+}

@@ -1,0 +1,80 @@
+package command
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/viewtally/viewtally/cmd/internal/table"
+	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/text"
+)
+
+func statusCommand() *cobra.Command {
+	var out output
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Show the state of the hub and its agents",
+		Long:  "Show the state of the hub and its agents. With --csv, print the agents.",
+		Args:  cobra.NoArgs,
+	}
+	out.register(command)
+	return asking(command, func(s *session) error {
+		status, err := s.Status(s.ctx)
+		if err != nil {
+			return err
+		}
+		return show(s.Command, out, status, agentRows, printStatus)
+	})
+}
+
+func printStatus(p *printer, s api.Status) {
+	p.line("Hub:     %s, up for %s; figures are %s", s.Version, text.Duration(s.Now.Sub(s.Started)), describeBasis(s.Basis))
+	p.line("Intake:  read to message %d of %d (%s); %s dropped, %s skipped", s.Stream.ReadSequence, s.Stream.LastSequence,
+		text.Bytes(s.Stream.IntakeBytes), text.Plural(s.Stream.Repeats, "repeat"), text.Plural(s.Stream.Junk, "junk message"))
+	p.line("Master:  %s, of which %s are sealed in %s (%s)", text.Plural(s.Stream.Events, "event"), text.Count(s.Stream.SealedEvents),
+		text.Plural(s.Stream.Segments, "segment"), text.Bytes(s.Stream.SegmentBytes))
+	p.line("Batch:   %s", describeBatch(s))
+	p.line("Speed:   %s since, adding about %s", text.Plural(s.Speed.Events, "event"), text.Plural(s.Speed.Views, "view"))
+	if len(s.Agents) == 0 {
+		p.line(`Agents:  none yet; start one with "viewtally agent LOG"`)
+	}
+	p.table(agentRows(s))
+	if len(s.Warnings) > 0 {
+		p.line("")
+	}
+	for _, warning := range s.Warnings {
+		p.line("warning: %s", warning)
+	}
+}
+
+func describeBatch(s api.Status) string {
+	served := "no generation yet"
+	for _, g := range s.Batch.Generations {
+		if g.Served {
+			served = fmt.Sprintf("generation %d has %s, counted %s ago in %s", g.Number, text.Plural(g.Views, "view"), text.Duration(s.Now.Sub(g.Created)), seconds(g.Seconds))
+		}
+	}
+	switch {
+	case s.Batch.Running != nil:
+		return fmt.Sprintf("%s; a recount is %.0f%% done", served, 100*s.Batch.Running.Progress)
+	case s.Batch.Paused:
+		return served + "; paused"
+	case s.Batch.EverySeconds == 0:
+		return served + "; recounts on request"
+	}
+	return served + "; recounts every " + seconds(s.Batch.EverySeconds)
+}
+
+func agentRows(s api.Status) *table.Table {
+	t := table.New("agent", "state", "version", "last_seen", "backlog", "spool", "skew", "read", "skipped", "unreadable")
+	for _, a := range s.Agents {
+		quiet := s.Now.Sub(a.LastSeen)
+		t.Add(table.Text(a.Name), table.Text(string(a.State)), table.Text(a.Version),
+			table.Time(a.LastSeen).Shown(text.Duration(quiet)+" ago"), table.Count(a.Backlog),
+			table.Bytes(a.SpoolBytes).Shown(fmt.Sprintf("%s (%d%%)", text.Bytes(a.SpoolBytes), 100*a.SpoolBytes/max(a.SpoolMax, 1))),
+			table.Decimal(a.SkewSeconds).Shown(seconds(a.SkewSeconds)),
+			table.Count(a.LinesRead), table.Count(a.LinesSkipped), table.Count(a.LinesUnreadable))
+	}
+	return t
+}

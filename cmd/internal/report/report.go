@@ -1,0 +1,114 @@
+// Package report counts log files with no server, through the agent's parser
+// and the hub's batch layer.
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/agent/logfile"
+	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/hub/batch"
+	"github.com/viewtally/viewtally/hub/generation"
+	"github.com/viewtally/viewtally/hub/master"
+	"github.com/viewtally/viewtally/hub/rules"
+	"github.com/viewtally/viewtally/hub/serve"
+	"github.com/viewtally/viewtally/hub/settings"
+	"github.com/viewtally/viewtally/hub/speed"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+// Input is what to count, and how.
+type Input struct {
+	Paths    []string
+	Edge     *edge.Edge
+	Rules    *rules.Rules
+	Progress func(bytes int64)
+}
+
+// A Report is the exact count of some logs.
+type Report struct {
+	generation *generation.Generation
+	rules      *rules.Rules
+	lines      edge.Tally
+	warnings   []string
+}
+
+// Count reads the logs. The caller must Close the report.
+func Count(ctx context.Context, input Input) (*Report, error) {
+	if input.Rules.ListedOnly {
+		return nil, errors.New(`the rules say track = "listed", and only a hub has a catalogue; set track = "all" in a copy of them`)
+	}
+	dir, err := os.MkdirTemp("", "viewtally-")
+	if err != nil {
+		return nil, fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
+	}
+	defer os.RemoveAll(dir) // an open generation outlives its file
+
+	workers := runtime.GOMAXPROCS(0)
+	count := batch.New(batch.Options{Rules: input.Rules, Path: filepath.Join(dir, "report"), Stamp: generation.Stamp{Created: time.Now()}, Workers: workers})
+	defer count.Close()
+	add := count.Add
+	if len(input.Paths) > 1 {
+		add = withoutRepeats(add)
+	}
+	r := &Report{rules: input.Rules}
+	for _, path := range input.Paths {
+		lines, err := logfile.Scan(ctx, logfile.ScanOptions{Edge: input.Edge, Path: path, Workers: workers, Progress: input.Progress}, add)
+		if err != nil {
+			return nil, err
+		}
+		r.lines.Add(lines)
+		r.warnings = append(r.warnings, lines.Warnings(path)...)
+	}
+	r.generation, err = count.Finish(ctx)
+	return r, err
+}
+
+// withoutRepeats drops events that another file gave already, as when a log is
+// named together with its compressed copy.
+func withoutRepeats(add func(int, *event.Batch) error) func(int, *event.Batch) error {
+	var mu sync.Mutex
+	var seen master.Identities
+	return func(worker int, b *event.Batch) error {
+		mu.Lock()
+		repeats := seen.Add(b)
+		mu.Unlock()
+		b.Drop(repeats)
+		return add(worker, b)
+	}
+}
+
+// Close frees the report.
+func (r *Report) Close() { r.generation.Release() }
+
+// Top ranks the report's videos, as a hub would.
+func (r *Report) Top(request api.TopRequest) (api.Top, error) {
+	catalogue := new(settings.Catalogue)
+	state := serve.State{
+		Generation: r.generation, Catalogue: catalogue, Whole: true, Warnings: r.warnings, Now: time.Now(),
+		Speed: speed.New(speed.Options{Generation: r.generation, Rules: r.rules, Tracked: catalogue.Has, Now: time.Now}),
+	}
+	top, err := state.Top(request)
+	top.Lines = &api.Lines{Read: r.lines.Read, Unreadable: r.lines.Unreadable}
+	if views := r.generation.Views; top.Total.Views == 0 && len(views) > 0 {
+		started := r.generation.Started(generation.AllTime)
+		top.Warnings = append(top.Warnings, fmt.Sprintf("no view starts in that range; these logs' views run from %s to %s UTC",
+			minuteOf(&views[started[0]]), minuteOf(&views[started[len(started)-1]])))
+	}
+	return top, err
+}
+
+func minuteOf(view *generation.View) string {
+	return generation.MinuteOf(view.First).Time().Format("2006-01-02 15:04")
+}
+
+// Warnings returns hints at why the figures may not be what the logs' owner expects.
+func (r *Report) Warnings() []string { return r.warnings }

@@ -1,0 +1,155 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/hub/correct"
+	"github.com/viewtally/viewtally/hub/generation"
+	"github.com/viewtally/viewtally/hub/rules"
+	"github.com/viewtally/viewtally/hub/serve"
+	"github.com/viewtally/viewtally/hub/settings"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+func (h *hub) showRules(context.Context, api.Empty) (api.Rules, error) {
+	s := h.settings.Current()
+	return api.Rules{Version: s.RulesVersion, Text: s.Rules.Text}, nil
+}
+
+func (h *hub) setRules(ctx context.Context, request api.RulesRequest) (api.Change, error) {
+	if _, err := rules.Parse("rules", request.Text); err != nil {
+		return api.Change{}, api.Errorf(http.StatusBadRequest, "%v", err)
+	}
+	trial, _, err := h.newTrial(ctx, 0)
+	if err != nil {
+		return api.Change{}, err
+	}
+	defer trial.Close()
+	return h.correct(ctx, trial, []settings.Record{{Rules: &request.Text}}, request.Yes)
+}
+
+func (h *hub) retract(ctx context.Context, request api.RetractRequest) (api.Change, error) {
+	period, err := serve.ParsePeriod(request.Range, time.Now())
+	switch {
+	case err != nil:
+		return api.Change{}, err
+	case request.Agent == "" && request.Video == "" && period.Span == generation.AllTime:
+		return api.Change{}, api.Errorf(http.StatusBadRequest, "say what to retract: an agent, a video, a range, or several of them")
+	case strings.TrimSpace(request.Reason) == "" || len(request.Reason) > api.MaxTitle:
+		return api.Change{}, api.Errorf(http.StatusBadRequest, "give a reason of up to %d bytes, for whoever reads the record later", api.MaxTitle)
+	}
+	trial, segments, err := h.newTrial(ctx, request.Segments)
+	if err != nil {
+		return api.Change{}, err
+	}
+	defer trial.Close()
+	events, err := trial.Select(ctx, request.Agent, request.Video, period.Span)
+	if err != nil {
+		return api.Change{}, err
+	}
+	if events.Empty() {
+		return api.Change{}, api.Errorf(http.StatusNotFound, `no event that still counts meets all those conditions; "viewtally query --by agent,day" shows what there is`)
+	}
+	retraction := api.Retraction{
+		Created: time.Now().UTC().Truncate(time.Second), Reason: request.Reason, Agent: request.Agent, Video: request.Video,
+		Events: events.Len(), Segments: segments,
+	}
+	retraction.From, retraction.To = period.Ends()
+	change, err := h.correct(ctx, trial, settings.RetractionRecords(retraction, events), request.Yes)
+	if change.Retraction = &retraction; change.Applied {
+		retraction.ID = uint64(len(h.settings.Current().Retractions))
+	}
+	return change, err
+}
+
+func (h *hub) listRetractions(context.Context, api.Empty) (api.Retractions, error) {
+	return api.Retractions{Retractions: append([]api.Retraction{}, h.settings.Current().Retractions...)}, nil
+}
+
+func (h *hub) undoRetraction(ctx context.Context, request api.UndoRequest) (api.Change, error) {
+	record := settings.Record{Undo: &settings.Undo{ID: request.ID, Time: time.Now().UTC().Truncate(time.Second)}}
+	next, err := h.settings.Current().With(record)
+	if err != nil {
+		return api.Change{}, api.Errorf(http.StatusNotFound, "%v", err)
+	}
+	trial, _, err := h.newTrial(ctx, 0)
+	if err != nil {
+		return api.Change{}, err
+	}
+	defer trial.Close()
+	change, err := h.correct(ctx, trial, []settings.Record{record}, true)
+	change.Retraction = &next.Retractions[request.ID-1]
+	return change, err
+}
+
+// newTrial seals what has been received, and counts that many segments of it, or all.
+func (h *hub) newTrial(ctx context.Context, segments uint64) (*correct.Trial, uint64, error) {
+	if err := h.dataset.Seal(ctx); err != nil {
+		return nil, 0, err
+	}
+	all := h.dataset.Snapshot(nil)
+	sealed := all.Sealed(cmp.Or(segments, all.Segments))
+	trial, err := correct.NewTrial(ctx, sealed, h.settings.Current(), h.generations.ScratchPath())
+	return trial, sealed.Segments, err
+}
+
+// correct says what some records would change and, if told to, stores them and recounts.
+func (h *hub) correct(ctx context.Context, trial *correct.Trial, records []settings.Record, apply bool) (api.Change, error) {
+	change, err := trial.Compare(ctx, records)
+	if err != nil || !apply {
+		return change, err
+	}
+	s, err := h.settings.Change(ctx, func(*settings.Settings) ([]settings.Record, error) { return records, nil })
+	if err != nil {
+		return change, err
+	}
+	made, err := h.recount(ctx)
+	change.Applied, change.Generation, change.Rules = true, made.Number, s.RulesVersion
+	return change, err
+}
+
+func (h *hub) track(ctx context.Context, request api.TrackRequest) (api.Catalogue, error) {
+	for _, video := range request.Videos {
+		if video.Video == "" || len(video.Video) > event.MaxText || len(video.Title) > api.MaxTitle {
+			return api.Catalogue{}, api.Errorf(http.StatusBadRequest, "cannot track %.60q: an id has 1 to %d bytes, and a title up to %d", video.Video, event.MaxText, api.MaxTitle)
+		}
+	}
+	return h.changeCatalogue(ctx, request.Videos, func(video api.Tracked, title string, tracked bool) bool {
+		return !tracked || video.Title != "" && video.Title != title
+	}, func(videos []api.Tracked) settings.Record { return settings.Record{Track: videos} })
+}
+
+func (h *hub) untrack(ctx context.Context, request api.TrackRequest) (api.Catalogue, error) {
+	return h.changeCatalogue(ctx, request.Videos, func(_ api.Tracked, _ string, tracked bool) bool { return tracked },
+		func(videos []api.Tracked) settings.Record { return settings.Record{Untrack: videos} })
+}
+
+// changeCatalogue stores a record of those videos that it changes, and brings the layers in line.
+func (h *hub) changeCatalogue(ctx context.Context, videos []api.Tracked,
+	changes func(video api.Tracked, title string, tracked bool) bool, record func([]api.Tracked) settings.Record,
+) (api.Catalogue, error) {
+	before := h.settings.Current()
+	videos = slices.DeleteFunc(videos, func(video api.Tracked) bool {
+		title, tracked := before.Catalogue.Title(video.Video)
+		return !changes(video, title, tracked)
+	})
+	if len(videos) == 0 {
+		return api.Catalogue{Tracked: before.Catalogue.Len()}, nil
+	}
+	after, err := h.settings.Change(ctx, func(*settings.Settings) ([]settings.Record, error) { return []settings.Record{record(videos)}, nil })
+	if err != nil {
+		return api.Catalogue{}, err
+	}
+	if after.Revision != before.Revision {
+		_, err = h.recount(ctx)
+	} else {
+		err = h.refresh(ctx)
+	}
+	return api.Catalogue{Changed: len(videos), Tracked: after.Catalogue.Len()}, err
+}

@@ -1,0 +1,213 @@
+// Package hub wires the layers together and answers for them.
+//
+// The served generation and the speed layer that continues it are replaced
+// together, in one step, while no event is being received. So a question sees
+// each event in exactly one of them, and never waits for a recount.
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/viewtally/viewtally/hub/fleet"
+	"github.com/viewtally/viewtally/hub/generation"
+	"github.com/viewtally/viewtally/hub/master"
+	"github.com/viewtally/viewtally/hub/service"
+	"github.com/viewtally/viewtally/hub/settings"
+	"github.com/viewtally/viewtally/hub/speed"
+	"github.com/viewtally/viewtally/internal/datadir"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/jetstream"
+	"github.com/viewtally/viewtally/jetstream/embedded"
+	"github.com/viewtally/viewtally/jetstream/streams"
+)
+
+// The defaults of the hub command.
+const (
+	DefaultListen     = "127.0.0.1:4222"
+	DefaultBatchEvery = time.Minute
+)
+
+// stopTimeout bounds the sealing and saving that a clean stop does.
+const stopTimeout = 10 * time.Second
+
+// Config says how to run a hub.
+type Config struct {
+	Data   string
+	Listen string // DefaultListen if empty; port 0 picks a free one
+	// BatchEvery is the time between recounts. If zero, they run only on request.
+	BatchEvery time.Duration
+	Sizes      speed.Sizes
+	Logger     *slog.Logger // none if nil
+	// Ready, if set, is called once the hub answers.
+	Ready func(admin jetstream.Invite)
+}
+
+type hub struct {
+	Config
+	started time.Time
+
+	server      *embedded.Server
+	streams     *streams.Streams
+	settings    *settings.Store
+	dataset     *master.Dataset
+	generations *generation.Store
+	fleet       *fleet.Fleet
+
+	// loaded is closed once the dataset can be used.
+	loaded chan struct{}
+	// turn is held by whoever recounts or replaces the layers.
+	turn chan struct{}
+
+	mu       sync.Mutex
+	layers   *layers
+	recounts recounts
+
+	membership    sync.Mutex // orders changes to the server's users
+	fleetWarnings atomic.Pointer[cachedWarnings]
+}
+
+// Run is a hub's whole life. It returns nil once ctx has ended and all that was received is sealed.
+func Run(ctx context.Context, config Config) error {
+	config.Listen = cmp.Or(config.Listen, DefaultListen)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	lock, err := datadir.Lock(config.Data)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	h := &hub{Config: config, started: time.Now(), loaded: make(chan struct{}), turn: make(chan struct{}, 1)}
+	if h.server, err = embedded.Start(embedded.Options{Dir: h.Data, Listen: h.Listen, Logger: h.Logger}); err != nil {
+		return err
+	}
+	defer h.server.Close()
+	conn, err := h.server.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	if err = h.open(ctx, conn); err == nil {
+		defer func() { h.layers.generation.Release() }()
+		err = h.serve(ctx, conn)
+	}
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
+
+// open finds what is stored, and gets the last generation ready to serve.
+func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
+	if h.streams, err = streams.Open(ctx, conn, 1); err != nil {
+		return err
+	}
+	if h.settings, err = settings.Open(ctx, h.streams); err != nil {
+		return err
+	}
+	if h.fleet, err = fleet.Open(ctx, h.streams.Agents); err != nil {
+		return err
+	}
+	if h.generations, err = generation.OpenStore(filepath.Join(h.Data, "generations")); err != nil {
+		return err
+	}
+	h.dataset = master.New(master.Options{
+		Streams: h.streams, Dir: filepath.Join(h.Data, "segments"), Logger: h.Logger,
+		Fresh: func(batch *event.Batch) { h.current().speed.Add(batch) },
+	})
+	g, err := h.lastGeneration()
+	if err != nil {
+		return err
+	}
+	h.layers, err = h.newLayers(g)
+	return err
+}
+
+// serve answers at once, and meanwhile catches up with the streams.
+func (h *hub) serve(ctx context.Context, conn *nats.Conn) error {
+	admin, err := h.admitMembers(ctx)
+	if err != nil {
+		return err
+	}
+	answers, err := service.Start(conn, h.endpoints())
+	if err != nil {
+		return err
+	}
+	defer answers.Stop()
+
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if err := h.load(running); err != nil {
+			return err
+		}
+		group.Go(func() error { return h.schedule(running) })
+		group.Go(func() error { return h.saveFleet(running) })
+		return h.dataset.Follow(running)
+	})
+	group.Go(func() error { return h.listen(running, admin) })
+	err = group.Wait()
+
+	answers.Stop()
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if unsaved := errors.Join(h.dataset.Seal(stopping), h.fleet.Save(stopping, true)); unsaved != nil {
+		h.Logger.Warn("stopping with work left for the next start", "error", unsaved)
+	}
+	return err
+}
+
+// listen lets clients in: as soon as the hub has caught up, or after a moment
+// in which it has not, with answers from the last generation.
+func (h *hub) listen(ctx context.Context, admin jetstream.Invite) error {
+	const moment = 100 * time.Millisecond
+	brief, cancel := context.WithTimeout(ctx, moment)
+	defer cancel()
+	_ = h.catchUp(brief) // running out of time is no failure here
+	if err := cmp.Or(ctx.Err(), h.server.Listen()); err != nil {
+		return err
+	}
+	h.Logger.Info("hub is answering", "url", admin.URL, "invite", h.adminInvitePath(), "generation", h.current().generation.Number)
+	if h.Ready != nil {
+		h.Ready(admin)
+	}
+	return nil
+}
+
+// catchUp returns once the layers hold all that the stream holds now.
+func (h *hub) catchUp(ctx context.Context) error {
+	select {
+	case <-h.loaded:
+		return h.dataset.CatchUp(ctx)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (h *hub) saveFleet(ctx context.Context) error {
+	for sleep(ctx, fleet.SilentAfter) {
+		if err := h.fleet.Save(ctx, false); err != nil && ctx.Err() == nil {
+			h.Logger.Warn("cannot store the agents' states", "error", err)
+		}
+	}
+	return ctx.Err()
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

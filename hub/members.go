@@ -1,0 +1,144 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/hub/fleet"
+	"github.com/viewtally/viewtally/hub/settings"
+	"github.com/viewtally/viewtally/internal/text"
+	"github.com/viewtally/viewtally/jetstream"
+	"github.com/viewtally/viewtally/jetstream/embedded"
+)
+
+// adminName is that of the invite which the hub keeps in its data folder.
+const adminName = "admin"
+
+func (h *hub) adminInvitePath() string { return filepath.Join(h.Data, adminName+".invite") }
+
+// admitMembers lets in the holders of invites, and returns the hub's own admin
+// invite, which it makes anew if its file no longer works.
+func (h *hub) admitMembers(ctx context.Context) (jetstream.Invite, error) {
+	s, err := h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
+		if s.ViewerKey != nil {
+			return nil, nil
+		}
+		key := make([]byte, jetstream.ViewerKeySize)
+		_, err := rand.Read(key)
+		return []settings.Record{{ViewerKey: key}}, err
+	})
+	if err != nil {
+		return jetstream.Invite{}, err
+	}
+	old, err := jetstream.ReadInvite(h.adminInvitePath())
+	if err != nil || bcrypt.CompareHashAndPassword([]byte(s.Members[adminName].PasswordHash), []byte(old.Password)) != nil {
+		return h.invite(ctx, api.InviteRequest{Name: adminName, Role: jetstream.Admin, Replace: true})
+	}
+	admin := h.inviteOf(adminName, jetstream.Admin, old.Password)
+	if !slices.Equal(admin.Encode(), old.Encode()) {
+		if err := admin.Write(h.adminInvitePath()); err != nil {
+			return jetstream.Invite{}, err
+		}
+	}
+	return admin, h.setUsers()
+}
+
+func (h *hub) inviteOf(name string, role jetstream.Role, password string) jetstream.Invite {
+	invite := jetstream.Invite{Name: name, Role: role, URL: h.server.URL(), User: name, Password: password, InboxPrefix: jetstream.InboxPrefix(name)}
+	if role != jetstream.Reader {
+		invite.ViewerKey = h.settings.Current().ViewerKey
+	}
+	return invite
+}
+
+func (h *hub) invite(ctx context.Context, request api.InviteRequest) (jetstream.Invite, error) {
+	name, role := request.Name, cmp.Or(request.Role, jetstream.Agent)
+	if err := jetstream.CheckName(name); err != nil {
+		return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "%v", err)
+	}
+	if roles := []jetstream.Role{jetstream.Agent, jetstream.Reader, jetstream.Admin}; !slices.Contains(roles, role) {
+		return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "%q is not a role%s", role, text.Suggest(string(role), roles))
+	}
+	if name == adminName && role != jetstream.Admin {
+		return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "the name %s is kept for the hub's own admin invite; choose another", adminName)
+	}
+	invite := h.inviteOf(name, role, rand.Text())
+	// With 130 random bits, the cheapest cost is ample.
+	hash, err := bcrypt.GenerateFromPassword([]byte(invite.Password), bcrypt.MinCost)
+	if err != nil {
+		return jetstream.Invite{}, err
+	}
+	_, err = h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
+		if _, taken := s.Members[name]; taken && !request.Replace {
+			return nil, api.Errorf(http.StatusConflict, "%s has an invite already; add --replace to end that one and make a new one", name)
+		}
+		member := api.Member{Name: name, Role: role, Created: time.Now().UTC().Truncate(time.Second)}
+		return []settings.Record{{Invite: &settings.Member{Member: member, PasswordHash: string(hash)}}}, nil
+	})
+	if err == nil && name == adminName {
+		err = invite.Write(h.adminInvitePath())
+	}
+	if err != nil {
+		return jetstream.Invite{}, err
+	}
+	return invite, h.setUsers()
+}
+
+// revoke ends an invite, and stops expecting an agent of that name.
+func (h *hub) revoke(ctx context.Context, request api.InviteRequest) (member api.Member, err error) {
+	name := request.Name
+	if name == adminName {
+		return member, api.Errorf(http.StatusBadRequest, "the hub needs its own admin invite; to change it, delete %s and restart the hub", h.adminInvitePath())
+	}
+	_, err = h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
+		if member = s.Members[name].Member; member.Name == "" {
+			return nil, nil
+		}
+		return []settings.Record{{Revoke: name}}, nil
+	})
+	if err == nil {
+		err = h.setUsers()
+	}
+	if err != nil {
+		return member, err
+	}
+	// An agent that runs on an admin's invite has none of its own.
+	switch err := h.fleet.Forget(ctx, name); {
+	case !errors.Is(err, fleet.ErrUnknown):
+		return api.Member{Name: name, Role: cmp.Or(member.Role, jetstream.Agent), Created: member.Created}, err
+	case member.Name == "":
+		return member, api.Errorf(http.StatusNotFound, `%q is neither an invite nor an agent; "viewtally invite --list" shows the invites`, name)
+	}
+	return member, nil
+}
+
+func (h *hub) listMembers(context.Context, api.Empty) (list api.Members, err error) {
+	for _, member := range h.settings.Current().Members {
+		list.Invites = append(list.Invites, member.Member)
+	}
+	slices.SortFunc(list.Invites, func(a, b api.Member) int { return cmp.Compare(a.Name, b.Name) })
+	return list, nil
+}
+
+func (h *hub) setUsers() error {
+	h.membership.Lock()
+	defer h.membership.Unlock()
+	var users []embedded.User
+	for _, member := range h.settings.Current().Members {
+		users = append(users, embedded.User{Name: member.Name, Role: member.Role, PasswordHash: member.PasswordHash})
+	}
+	if err := h.server.SetUsers(users); err != nil {
+		return fmt.Errorf("tell NATS of the invites: %w", err)
+	}
+	return nil
+}

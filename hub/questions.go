@@ -1,0 +1,157 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/hub/serve"
+	"github.com/viewtally/viewtally/hub/service"
+	"github.com/viewtally/viewtally/hub/speed"
+)
+
+// queryTimeLimit bounds an ad hoc query, its wait for a core included.
+const queryTimeLimit = 20 * time.Second
+
+// questions answers readers.
+type questions struct {
+	*hub
+	pages *service.Pages
+	// cores are shared by ad hoc queries, which leave half the machine to the rest.
+	cores chan struct{}
+	tops  replyCache
+}
+
+func newQuestions(h *hub) *questions {
+	return &questions{hub: h, pages: service.NewPages(), cores: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
+}
+
+func (q *questions) top(_ context.Context, _ string, body []byte) ([]byte, error) {
+	request, err := service.Decode[api.TopRequest](body)
+	if err != nil {
+		return nil, err
+	}
+	if request.Page != "" {
+		return q.pages.Next(request.Page)
+	}
+	state, release := q.state()
+	defer release()
+	asked := momentOf(state)
+	top, err := state.Top(request)
+	if err != nil {
+		return nil, err
+	}
+	reply, whole, err := q.pages.First(service.Result{Rows: len(top.Videos), Page: func(from, to int, next string) ([]byte, error) {
+		page := top
+		if page.Videos, page.Next = top.Videos[from:to], next; from > 0 {
+			page.Detail = nil
+		}
+		return json.Marshal(page)
+	}})
+	if whole && err == nil {
+		q.tops.put(asked, body, reply)
+	}
+	return reply, err
+}
+
+// sameTop returns the last reply to a request, if nothing has changed since.
+func (q *questions) sameTop(body []byte) []byte {
+	state, release := q.state()
+	defer release()
+	return q.tops.get(momentOf(state), body)
+}
+
+func (q *questions) video(_ context.Context, request api.VideoRequest) (api.Video, error) {
+	state, release := q.state()
+	defer release()
+	return state.Video(request)
+}
+
+func (q *questions) query(ctx context.Context, subject string, body []byte) ([]byte, error) {
+	request, err := service.Decode[api.QueryRequest](body)
+	if err != nil {
+		return nil, err
+	}
+	if request.Page != "" {
+		return q.pages.Next(request.Page)
+	}
+	query, err := q.scan(ctx, request, subject == api.AdminQuerySubject)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = api.Errorf(http.StatusGatewayTimeout, "the query was not done in %v; use a shorter range or fewer dimensions, or export the views", queryTimeLimit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply, _, err := q.pages.First(service.Result{Rows: len(query.Rows), Page: func(from, to int, next string) ([]byte, error) {
+		page := query
+		page.Rows, page.Next = query.Rows[from:to], next
+		return json.Marshal(page)
+	}})
+	return reply, err
+}
+
+func (q *questions) scan(ctx context.Context, request api.QueryRequest, admin bool) (api.Query, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeLimit)
+	defer cancel()
+	select {
+	case q.cores <- struct{}{}:
+		defer func() { <-q.cores }()
+	case <-ctx.Done():
+		return api.Query{}, ctx.Err()
+	}
+	state, release := q.state()
+	defer release()
+	return state.Query(ctx, request, admin)
+}
+
+// A moment is all that a reply depends on, besides the request.
+type moment struct {
+	clock
+	warnings []string
+}
+
+type clock struct {
+	layer          *speed.Layer
+	events, second int64
+	whole          bool
+}
+
+func momentOf(s *serve.State) moment {
+	return moment{clock{s.Speed, s.Speed.Events(), s.Now.Unix(), s.Whole}, s.Warnings}
+}
+
+func (m moment) equal(other moment) bool {
+	return m.clock == other.clock && slices.Equal(m.warnings, other.warnings)
+}
+
+// A replyCache holds the replies of one moment, by request.
+type replyCache struct {
+	mu      sync.Mutex
+	moment  moment
+	replies map[string][]byte
+}
+
+func (c *replyCache) get(at moment, request []byte) []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.moment.equal(at) {
+		return nil
+	}
+	return c.replies[string(request)]
+}
+
+func (c *replyCache) put(at moment, request, reply []byte) {
+	const most = 16
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.moment.equal(at) || len(c.replies) == most {
+		c.moment, c.replies = at, map[string][]byte{}
+	}
+	c.replies[string(request)] = reply
+}
