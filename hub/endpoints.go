@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -14,7 +13,7 @@ import (
 // endpoints lists all that a hub answers. Who may ask is up to the server, by subject.
 func (h *hub) endpoints() []service.Endpoint {
 	q := newQuestions(h)
-	return []service.Endpoint{
+	return append([]service.Endpoint{
 		{Subject: api.TopSubject, Handle: q.top, Ready: q.sameTop},
 		{Subject: api.VideoSubject, Handle: service.JSON(q.video)},
 		{Subject: api.QuerySubject, Handle: q.query},
@@ -37,9 +36,7 @@ func (h *hub) endpoints() []service.Endpoint {
 		{Subject: api.RetractListSubject, Handle: service.JSON(h.listRetractions)},
 		{Subject: api.RetractUndoSubject, Handle: service.JSON(inTurn(h, h.undoRetraction))},
 		{Subject: api.SourceSubject, Handle: service.JSON(h.findSource)},
-		{Subject: api.SealSubject, Handle: service.JSON(h.seal)},
-		{Subject: api.ReadSubject, Handle: h.read},
-	}
+	}, h.careEndpoints()...)
 }
 
 func (h *hub) handleHeartbeat(ctx context.Context, subject string, body []byte) ([]byte, error) {
@@ -53,29 +50,4 @@ func (h *hub) handleHeartbeat(ctx context.Context, subject string, body []byte) 
 		return nil, err
 	}
 	return json.Marshal(receipt)
-}
-
-// seal moves all that was received into segments, so that read can hand it out.
-func (h *hub) seal(ctx context.Context, _ api.Empty) (api.Holdings, error) {
-	if err := h.catchUp(ctx); err != nil {
-		return api.Holdings{}, err
-	}
-	if err := h.dataset.Seal(ctx); err != nil {
-		return api.Holdings{}, err
-	}
-	stats := h.dataset.Stats()
-	return api.Holdings{Segments: stats.Segments, Lost: stats.Lost, Events: stats.SealedEvents, Settings: h.settings.Current().Sequence}, nil
-}
-
-func (h *hub) read(ctx context.Context, _ string, body []byte) ([]byte, error) {
-	request, err := service.Decode[api.ReadRequest](body)
-	switch {
-	case err != nil:
-		return nil, err
-	case request.Segment > 0 && request.Segment <= h.dataset.Stats().Segments:
-		return h.dataset.Read(ctx, request.Segment, new(bytes.Buffer))
-	case request.Setting > 0 && request.Setting <= h.settings.Current().Sequence:
-		return h.settings.Read(ctx, request.Setting)
-	}
-	return nil, api.Errorf(http.StatusNotFound, "no such record; %s says how many there are", api.SealSubject)
 }

@@ -72,7 +72,6 @@ type hub struct {
 	layers   *layers
 	recounts recounts
 
-	membership    sync.Mutex // orders changes to the server's users
 	fleetWarnings atomic.Pointer[cachedWarnings]
 }
 
@@ -87,7 +86,7 @@ func Run(ctx context.Context, config Config) error {
 	defer lock.Close()
 
 	h := &hub{Config: config, started: time.Now(), loaded: make(chan struct{}), turn: make(chan struct{}, 1)}
-	if h.server, err = embedded.Start(embedded.Options{Dir: h.Data, Listen: h.Listen, Logger: h.Logger}); err != nil {
+	if h.server, err = embedded.Start(embedded.Options{Dir: h.Data, Listen: h.Listen, Logger: h.Logger, FindUser: h.findUser}); err != nil {
 		return err
 	}
 	defer h.server.Close()
@@ -135,7 +134,7 @@ func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
 
 // serve answers at once, and meanwhile catches up with the streams.
 func (h *hub) serve(ctx context.Context, conn *nats.Conn) error {
-	admin, err := h.admitMembers(ctx)
+	admin, err := h.adminInvite(ctx)
 	if err != nil {
 		return err
 	}

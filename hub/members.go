@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -26,9 +25,8 @@ const adminName = "admin"
 
 func (h *hub) adminInvitePath() string { return filepath.Join(h.Data, adminName+".invite") }
 
-// admitMembers lets in the holders of invites, and returns the hub's own admin
-// invite, which it makes anew if its file no longer works.
-func (h *hub) admitMembers(ctx context.Context) (jetstream.Invite, error) {
+// adminInvite returns the hub's own invite, which it makes anew if its file no longer works.
+func (h *hub) adminInvite(ctx context.Context) (jetstream.Invite, error) {
 	s, err := h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
 		if s.ViewerKey != nil {
 			return nil, nil
@@ -41,16 +39,16 @@ func (h *hub) admitMembers(ctx context.Context) (jetstream.Invite, error) {
 		return jetstream.Invite{}, err
 	}
 	old, err := jetstream.ReadInvite(h.adminInvitePath())
-	if err != nil || bcrypt.CompareHashAndPassword([]byte(s.Members[adminName].PasswordHash), []byte(old.Password)) != nil {
-		return h.invite(ctx, api.InviteRequest{Name: adminName, Role: jetstream.Admin, Replace: true})
-	}
 	admin := h.inviteOf(adminName, jetstream.Admin, old.Password)
-	if !slices.Equal(admin.Encode(), old.Encode()) {
-		if err := admin.Write(h.adminInvitePath()); err != nil {
-			return jetstream.Invite{}, err
+	if err != nil || bcrypt.CompareHashAndPassword([]byte(s.Members[adminName].PasswordHash), []byte(old.Password)) != nil {
+		if admin, err = h.makeInvite(ctx, adminName, jetstream.Admin, true); err != nil {
+			return admin, err
 		}
 	}
-	return admin, h.setUsers()
+	if slices.Equal(admin.Encode(), old.Encode()) {
+		return admin, nil
+	}
+	return admin, admin.Write(h.adminInvitePath())
 }
 
 func (h *hub) inviteOf(name string, role jetstream.Role, password string) jetstream.Invite {
@@ -69,36 +67,42 @@ func (h *hub) invite(ctx context.Context, request api.InviteRequest) (jetstream.
 	if roles := []jetstream.Role{jetstream.Agent, jetstream.Reader, jetstream.Admin}; !slices.Contains(roles, role) {
 		return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "%q is not a role%s", role, text.Suggest(string(role), roles))
 	}
-	if name == adminName && role != jetstream.Admin {
-		return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "the name %s is kept for the hub's own admin invite; choose another", adminName)
+	if name == adminName {
+		return jetstream.Invite{}, h.refuseAdmin()
 	}
+	return h.makeInvite(ctx, name, role, request.Replace)
+}
+
+func (h *hub) refuseAdmin() error {
+	return api.Errorf(http.StatusBadRequest, "%s is the hub's own invite; to change it, delete %s and restart the hub", adminName, h.adminInvitePath())
+}
+
+func (h *hub) makeInvite(ctx context.Context, name string, role jetstream.Role, replace bool) (jetstream.Invite, error) {
 	invite := h.inviteOf(name, role, rand.Text())
 	// With 130 random bits, the cheapest cost is ample.
 	hash, err := bcrypt.GenerateFromPassword([]byte(invite.Password), bcrypt.MinCost)
 	if err != nil {
 		return jetstream.Invite{}, err
 	}
+	var old settings.Member
 	_, err = h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
-		if _, taken := s.Members[name]; taken && !request.Replace {
+		if old = s.Members[name]; old.Name != "" && !replace {
 			return nil, api.Errorf(http.StatusConflict, "%s has an invite already; add --replace to end that one and make a new one", name)
 		}
 		member := api.Member{Name: name, Role: role, Created: time.Now().UTC().Truncate(time.Second)}
 		return []settings.Record{{Invite: &settings.Member{Member: member, PasswordHash: string(hash)}}}, nil
 	})
-	if err == nil && name == adminName {
-		err = invite.Write(h.adminInvitePath())
-	}
 	if err != nil {
 		return jetstream.Invite{}, err
 	}
-	return invite, h.setUsers()
+	return invite, h.disconnect(old)
 }
 
 // revoke ends an invite, and stops expecting an agent of that name.
 func (h *hub) revoke(ctx context.Context, request api.InviteRequest) (member api.Member, err error) {
 	name := request.Name
 	if name == adminName {
-		return member, api.Errorf(http.StatusBadRequest, "the hub needs its own admin invite; to change it, delete %s and restart the hub", h.adminInvitePath())
+		return member, h.refuseAdmin()
 	}
 	_, err = h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
 		if member = s.Members[name].Member; member.Name == "" {
@@ -107,7 +111,7 @@ func (h *hub) revoke(ctx context.Context, request api.InviteRequest) (member api
 		return []settings.Record{{Revoke: name}}, nil
 	})
 	if err == nil {
-		err = h.setUsers()
+		err = h.disconnect(settings.Member{Member: member})
 	}
 	if err != nil {
 		return member, err
@@ -130,15 +134,19 @@ func (h *hub) listMembers(context.Context, api.Empty) (list api.Members, err err
 	return list, nil
 }
 
-func (h *hub) setUsers() error {
-	h.membership.Lock()
-	defer h.membership.Unlock()
-	var users []embedded.User
-	for _, member := range h.settings.Current().Members {
-		users = append(users, embedded.User{Name: member.Name, Role: member.Role, PasswordHash: member.PasswordHash})
+func (h *hub) findUser(name string) (embedded.User, bool) {
+	member, known := h.settings.Current().Members[name]
+	return userOf(member), known
+}
+
+func userOf(m settings.Member) embedded.User {
+	return embedded.User{Name: m.Name, Role: m.Role, PasswordHash: m.PasswordHash}
+}
+
+// disconnect cuts off whoever holds an invite that has ended, if there was one.
+func (h *hub) disconnect(old settings.Member) error {
+	if old.Name == "" {
+		return nil
 	}
-	if err := h.server.SetUsers(users); err != nil {
-		return fmt.Errorf("tell NATS of the invites: %w", err)
-	}
-	return nil
+	return h.server.Disconnect(userOf(old))
 }

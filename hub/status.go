@@ -11,7 +11,6 @@ import (
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/serve"
 	"github.com/viewtally/viewtally/hub/speed"
-	"github.com/viewtally/viewtally/internal/text"
 	"github.com/viewtally/viewtally/internal/version"
 )
 
@@ -31,12 +30,7 @@ func (h *hub) state() (state *serve.State, release func()) {
 	if l.generation.Revision != s.Revision {
 		warn(`generation %d was counted before the rules, retractions or catalogue last changed; "viewtally batch run" brings it up to date`, l.generation.Number)
 	}
-	if len(stats.Lost) > 0 {
-		warn("%s of the master dataset, from number %d, cannot be read from either copy; import the logs of that time again", text.Plural(int64(len(stats.Lost)), "segment"), stats.Lost[0])
-	}
-	if stats.Awaited > 0 && !stats.Behind {
-		warn("the intake stream has lost %s that generation %d counts; the agents will send them again", text.Plural(stats.Awaited, "event"), l.generation.Number)
-	}
+	state.Warnings = append(state.Warnings, gapWarnings(stats, l.generation.Number)...)
 	state.Whole = len(state.Warnings) == 0 && !receiving && !stats.Behind
 	state.Warnings = append(state.Warnings, h.warningsOfFleet(now)...)
 	return state, l.generation.Release
@@ -59,23 +53,18 @@ func (h *hub) warningsOfFleet(now time.Time) []string {
 }
 
 func (h *hub) status(ctx context.Context, _ api.Empty) (api.Status, error) {
-	intake, err := h.streams.State(ctx, h.streams.Intake)
+	stream, problems, err := h.streamStatus(ctx)
 	if err != nil {
 		return api.Status{}, err
 	}
-	stats := h.dataset.Stats()
 	state, release := h.state()
 	defer release()
 	status := api.Status{
 		Basis:   api.Basis{Generation: state.Generation.Number, Warnings: slices.Clip(state.Warnings)},
 		Version: version.String(), Now: state.Now.UTC(), Started: h.started.UTC(),
-		Stream: api.StreamStatus{
-			LastSequence: intake.LastSeq, ReadSequence: stats.ReadSequence, IntakeBytes: int64(intake.Bytes),
-			Events: stats.Events, SealedEvents: stats.SealedEvents, Segments: int64(stats.Segments), SegmentBytes: stats.SegmentBytes,
-			Repeats: stats.Repeats, Junk: stats.Junk,
-		},
+		Stream: stream,
 		Batch:  h.batchStatus(),
-		Speed:  api.SpeedStatus{Events: state.Speed.Events(), CatchingUp: stats.Behind},
+		Speed:  api.SpeedStatus{Events: state.Speed.Events(), CatchingUp: h.dataset.Stats().Behind},
 		Agents: h.fleet.Agents(state.Now),
 		Alerts: []api.Alert{},
 	}
@@ -84,8 +73,8 @@ func (h *hub) status(ctx context.Context, _ api.Empty) (api.Status, error) {
 		status.Exact = state.Whole && window.Untouched()
 		status.Speed.Views, status.Speed.Slices = window.Total().Views, reading.Slices()
 	})
-	if stats.SealError != nil {
-		status.Warnings = append(status.Warnings, fmt.Sprintf("events cannot be sealed (%v); make room on the hub's disk", stats.SealError))
+	for _, problem := range problems {
+		status.Warnings = append(status.Warnings, problem.Message)
 	}
 	if status.Batch.LastError != "" {
 		status.Warnings = append(status.Warnings, "the last recount failed: "+status.Batch.LastError)

@@ -21,3 +21,16 @@ func AgentOf(subject string) string { return subject[strings.LastIndexByte(subje
 
 // InboxPrefix returns the prefix of the reply subjects of an invite's holder.
 func InboxPrefix(name string) string { return "_INBOX_" + name }
+
+// Subjects returns those that the holder of an invite with this role and a name may send requests to.
+func (r Role) Subjects(name string) []string {
+	switch r {
+	case Agent:
+		return []string{EventsPrefix + name, HeartbeatPrefix + name}
+	case Reader:
+		return []string{QueryPrefix + ">"}
+	case Admin:
+		return []string{EventsPrefix + "*", HeartbeatPrefix + "*", QueryPrefix + ">", AdminPrefix + ">"}
+	}
+	return nil
+}

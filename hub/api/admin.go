@@ -24,8 +24,6 @@ const (
 	RetractListSubject   = jetstream.AdminPrefix + "retract.list"
 	RetractUndoSubject   = jetstream.AdminPrefix + "retract.undo"
 	SourceSubject        = jetstream.AdminPrefix + "source"
-	SealSubject          = jetstream.AdminPrefix + "seal"
-	ReadSubject          = jetstream.AdminPrefix + "read"
 )
 
 // MaxTitle is the most bytes in a video's title, or in a retraction's reason.
@@ -154,19 +152,4 @@ type SourceRequest struct {
 type KnownSource struct {
 	Agent string   `json:"agent,omitempty"`
 	Logs  []string `json:"logs,omitempty"` // the paths that agent follows, if it has said
-}
-
-// Holdings say how many records of each kind a hub has, once it has sealed all that it received.
-type Holdings struct {
-	Segments uint64   `json:"segments"`
-	Lost     []uint64 `json:"lost,omitempty"` // segments of which no copy is left
-	Events   int64    `json:"events"`
-	Settings uint64   `json:"settings"`
-}
-
-// A ReadRequest asks for one segment or one settings record, by its number from
-// 1. The reply is not JSON but the record as it is stored.
-type ReadRequest struct {
-	Segment uint64 `json:"segment,omitempty"`
-	Setting uint64 `json:"setting,omitempty"`
 }

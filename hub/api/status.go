@@ -16,22 +16,6 @@ type Status struct {
 	Alerts []Alert       `json:"alerts"` // those raised and not cleared
 }
 
-// StreamStatus describes what the hub has received.
-type StreamStatus struct {
-	LastSequence uint64 `json:"last_sequence"` // of the intake stream
-	ReadSequence uint64 `json:"read_sequence"` // how far the hub has read it
-	IntakeBytes  int64  `json:"intake_bytes"`
-
-	Events       int64 `json:"events"` // free of repeats
-	SealedEvents int64 `json:"sealed_events"`
-	Segments     int64 `json:"segments"`
-	SegmentBytes int64 `json:"segment_bytes"`
-
-	// Since the hub started.
-	Repeats int64 `json:"repeats"` // events dropped as already received
-	Junk    int64 `json:"junk"`    // messages that were not batches
-}
-
 // BatchStatus describes the batch layer.
 type BatchStatus struct {
 	EverySeconds float64 `json:"every_seconds"` // 0 if it recounts only on request
@@ -112,6 +96,16 @@ type AgentStatus struct {
 
 	Warnings []string `json:"warnings,omitempty"`
 }
+
+// The kinds of Alert.
+const (
+	AgentIsSilent  = "agent_silent"
+	SpoolFilling   = "spool_filling"
+	StoreFilling   = "store_filling"
+	RecountFailing = "recount_failing"
+	DataDamaged    = "data_damaged"
+	VideoTrending  = "video_trending"
+)
 
 // An Alert is a condition that wants attention. It is published once when
 // raised and once when cleared.

@@ -154,3 +154,14 @@ func scatter(to, from []uint64, places []uint32) {
 		to[place] = from[row]
 	}
 }
+
+// BatchOf returns a batch of the given events.
+func BatchOf(events ...Event) *Batch {
+	var builder Builder
+	for i := range events {
+		builder.Add(&events[i])
+	}
+	batch := new(Batch)
+	builder.Build(batch)
+	return batch
+}

@@ -18,10 +18,7 @@ func (l *logger) Debugf(string, ...any)  {}
 func (l *logger) Tracef(string, ...any)  {}
 
 func (l *logger) Warnf(format string, args ...any) {
-	// The hub's own password is random, never leaves memory, and is not worth hashing.
-	if format != "Plaintext passwords detected, use nkeys or bcrypt" {
-		l.to.Warn("nats: " + fmt.Sprintf(format, args...))
-	}
+	l.to.Warn("nats: " + fmt.Sprintf(format, args...))
 }
 
 func (l *logger) Errorf(format string, args ...any) { l.Warnf(format, args...) }

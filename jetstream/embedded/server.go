@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"net"
 	"strconv"
-	"sync"
 	"syscall"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -26,32 +25,37 @@ type Options struct {
 	Dir    string
 	Listen string // host:port; port 0 picks a free one
 	Logger *slog.Logger
+	// FindUser returns the holder of the invite with a name, if it is in force.
+	FindUser func(name string) (User, bool)
 }
 
 // A Server is a running nats-server.
 type Server struct {
-	nats     *server.Server
-	log      *logger
-	password string // of the hub's own user, new at each start
-
-	mu        sync.Mutex
-	dir, host string
-	port      int
+	nats *server.Server
+	log  *logger
+	gate *gate
+	host string
+	port int
 }
 
 // Start runs a server that only Connect can reach, until Listen is called.
 func Start(options Options) (*Server, error) {
-	s := &Server{dir: options.Dir, password: rand.Text(), log: &logger{to: options.Logger}}
+	s := &Server{log: &logger{to: options.Logger}, gate: &gate{hubPassword: rand.Text(), find: options.FindUser}}
 	if err := s.claim(options.Listen); err != nil {
 		return nil, err
 	}
-	config, err := s.options(nil)
-	if err != nil {
-		return nil, err
+	config := &server.Options{
+		ServerName: "viewtally", Host: s.host, Port: s.port, DontListen: true, NoSigs: true,
+		JetStream: true, StoreDir: options.Dir, SyncAlways: true, CustomClientAuthentication: s.gate,
 	}
-	if s.nats, err = server.NewServer(config); err != nil {
+	err := config.ProcessConfigString(hubAccountConfig)
+	if err == nil {
+		s.nats, err = server.NewServer(config)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("set up NATS: %w", err)
 	}
+	s.gate.server = s.nats
 	s.nats.SetLoggerV2(s.log, false, false, false)
 	s.nats.Start()
 	if err := s.log.failure(); err != nil {
@@ -87,20 +91,8 @@ func (s *Server) URL() string { return "nats://" + net.JoinHostPort(s.host, strc
 
 // Connect returns an in-process connection to the hub's account.
 func (s *Server) Connect() (*nats.Conn, error) {
-	return nats.Connect("", nats.InProcessServer(s.nats), nats.UserInfo(hubUser, s.password), nats.MaxReconnects(-1),
+	return nats.Connect("", nats.InProcessServer(s.nats), nats.UserInfo(hubUser, s.gate.hubPassword), nats.MaxReconnects(-1),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { s.log.Warnf("%v", err) }))
-}
-
-// SetUsers replaces the users that may connect. One that is left out, or whose
-// password has changed, loses its connections.
-func (s *Server) SetUsers(users []User) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	config, err := s.options(users)
-	if err != nil {
-		return err
-	}
-	return s.nats.ReloadOptions(config)
 }
 
 // Listen lets clients in. Until then the port is closed, so that no client is
@@ -117,15 +109,4 @@ func (s *Server) Listen() error {
 func (s *Server) Close() {
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
-}
-
-func (s *Server) options(users []User) (*server.Options, error) {
-	options := &server.Options{}
-	if err := options.ProcessConfigString(accounts(s.password, users)); err != nil {
-		return nil, fmt.Errorf("set up accounts: %w", err)
-	}
-	options.ServerName, options.Host, options.Port = "viewtally", s.host, s.port
-	options.DontListen, options.NoSigs = true, true
-	options.JetStream, options.StoreDir, options.SyncAlways = true, s.dir, true
-	return options, nil
 }

@@ -1,0 +1,98 @@
+package embedded
+
+import (
+	"crypto/subtle"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/viewtally/viewtally/jetstream"
+)
+
+const (
+	// JetStream files its data under the account's name, so this never changes.
+	hubAccount = "VIEWTALLY"
+	// The dot keeps it apart from every invite's name.
+	hubUser = "viewtally.hub"
+)
+
+// hubAccountConfig exports all that any role may ask. The server forgets a
+// request that is not answered within its threshold, and a recount can be long.
+var hubAccountConfig = fmt.Sprintf(`accounts { %s { jetstream: enabled, exports: [
+	{service: "%s*"}, {service: "%s*"}, {service: "%s>"}, {service: "%s>", response_threshold: "24h"}
+]}}`, hubAccount, jetstream.EventsPrefix, jetstream.HeartbeatPrefix, jetstream.QueryPrefix, jetstream.AdminPrefix)
+
+// A User is the holder of an invite.
+type User struct {
+	Name         string // valid by jetstream.CheckName
+	Role         jetstream.Role
+	PasswordHash string // bcrypt
+}
+
+func (u User) account() string { return string(u.Role) + "-" + u.Name }
+
+// A gate checks clients' passwords, and puts each in its account. It takes the
+// place of a list of users, because reloading one briefly cuts every import.
+type gate struct {
+	server      *server.Server
+	hubPassword string // new at each start
+
+	mu   sync.Mutex
+	find func(name string) (User, bool)
+}
+
+// Check implements server.Authentication.
+func (g *gate) Check(client server.ClientAuthentication) bool {
+	given := client.GetOpts()
+	hub, err := g.server.LookupAccount(hubAccount)
+	if err != nil {
+		return false
+	}
+	if given.Username == hubUser {
+		if subtle.ConstantTimeCompare([]byte(given.Password), []byte(g.hubPassword)) != 1 {
+			return false
+		}
+		client.RegisterUser(&server.User{Username: hubUser, Account: hub})
+		return true
+	}
+
+	user, known := g.find(given.Username)
+	if !known || bcrypt.CompareHashAndPassword([]byte(user.PasswordHash), []byte(given.Password)) != nil {
+		return false
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if still, _ := g.find(given.Username); still != user {
+		return false // revoked meanwhile
+	}
+	services := user.Role.Subjects(user.Name)
+	account, isNew := g.server.LookupOrRegisterAccount(user.account())
+	for i := 0; isNew && i < len(services); i++ {
+		if account.AddServiceImport(hub, services[i], services[i]) != nil {
+			return false
+		}
+	}
+	client.RegisterUser(&server.User{Username: user.Name, Account: account, Permissions: &server.Permissions{
+		Publish: &server.SubjectPermission{Allow: services},
+		// The usual inbox is harmless in an account of one's own, and spares stock clients a flag.
+		Subscribe: &server.SubjectPermission{Allow: []string{jetstream.InboxPrefix(user.Name) + ".>", "_INBOX.>"}},
+	}})
+	return true
+}
+
+// Disconnect ends the connections of a user who has been revoked or replaced.
+func (s *Server) Disconnect(user User) error {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	connections, err := s.nats.Connz(&server.ConnzOptions{Account: user.account(), Limit: math.MaxInt32})
+	if err != nil {
+		return err
+	}
+	for _, connection := range connections.Conns {
+		_ = s.nats.DisconnectClientByID(connection.Cid) // fails only if it has gone already
+	}
+	return nil
+}
