@@ -7,10 +7,24 @@ import (
 	"net/http"
 
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/hub/fleet"
 	"github.com/viewtally/viewtally/hub/master"
 	"github.com/viewtally/viewtally/hub/service"
 	"github.com/viewtally/viewtally/internal/text"
 )
+
+// care is what the hub remembers between rounds of tend.
+type care struct{}
+
+// tend does the chores that keep the stored data in order, until ctx ends.
+func (h *hub) tend(ctx context.Context) error {
+	for sleep(ctx, fleet.SilentAfter) {
+		if err := h.fleet.Save(ctx, false); err != nil && ctx.Err() == nil {
+			h.Logger.Warn("cannot store the agents' states", "error", err)
+		}
+	}
+	return ctx.Err()
+}
 
 // careEndpoints are those that look after the stored data.
 func (h *hub) careEndpoints() []service.Endpoint {

@@ -72,6 +72,7 @@ type hub struct {
 	layers   *layers
 	recounts recounts
 
+	care          care
 	fleetWarnings atomic.Pointer[cachedWarnings]
 }
 
@@ -150,7 +151,7 @@ func (h *hub) serve(ctx context.Context, conn *nats.Conn) error {
 			return err
 		}
 		group.Go(func() error { return h.schedule(running) })
-		group.Go(func() error { return h.saveFleet(running) })
+		group.Go(func() error { return h.tend(running) })
 		return h.dataset.Follow(running)
 	})
 	group.Go(func() error { return h.listen(running, admin) })
@@ -190,15 +191,6 @@ func (h *hub) catchUp(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func (h *hub) saveFleet(ctx context.Context) error {
-	for sleep(ctx, fleet.SilentAfter) {
-		if err := h.fleet.Save(ctx, false); err != nil && ctx.Err() == nil {
-			h.Logger.Warn("cannot store the agents' states", "error", err)
-		}
-	}
-	return ctx.Err()
 }
 
 // sleep reports whether the time passed before ctx ended.
