@@ -22,6 +22,7 @@ import (
 // A Record is one change. Exactly one of its fields is set.
 type Record struct {
 	ViewerKey []byte        `json:"viewer_key,omitempty"`
+	Authority string        `json:"authority,omitempty"` // the hub's CA: certificate and key, as PEM
 	Invite    *Member       `json:"invite,omitempty"`
 	Revoke    string        `json:"revoke,omitempty"`
 	Rules     *string       `json:"rules,omitempty"`
@@ -61,6 +62,7 @@ type Settings struct {
 	Revision uint64
 
 	ViewerKey    []byte
+	Authority    string
 	Members      map[string]Member
 	Rules        *rules.Rules
 	RulesVersion uint64
@@ -84,6 +86,8 @@ func (s Settings) With(r Record) (*Settings, error) {
 	switch {
 	case r.ViewerKey != nil:
 		s.ViewerKey = r.ViewerKey
+	case r.Authority != "":
+		s.Authority = r.Authority
 	case r.Invite != nil:
 		s.Members = cloneMap(s.Members)
 		s.Members[r.Invite.Name] = *r.Invite
