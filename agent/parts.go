@@ -107,18 +107,15 @@ func (p *parts) listen(funnel *spool.Funnel) error {
 	if len(p.config.AllowOrigins) == 0 {
 		p.config.Logger.Warn("beacons are taken only from pages on the beacon's own host; name others with --allow-origin")
 	}
-	return p.addServer("--beacon", p.config.Beacon, beacons.Handler(), func(net.Listener) error { return nil })
+	return p.addServer("--beacon", p.config.Beacon, beacons.Handler(), func(*net.TCPAddr) error { return nil })
 }
 
-func (p *parts) addServer(flag, address string, handler http.Handler, check func(net.Listener) error) error {
-	listener, err := httpin.Listen(flag, address)
+func (p *parts) addServer(flag, address string, handler http.Handler, check func(*net.TCPAddr) error) error {
+	listener, err := httpin.Listen(flag, address, check)
 	if err != nil {
 		return err
 	}
 	p.servers = append(p.servers, server{listener, handler})
-	if err := check(listener); err != nil {
-		return err
-	}
 	p.config.Logger.Info("listening", flag[len("--"):], listener.Addr().String())
 	return nil
 }

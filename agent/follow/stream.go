@@ -2,6 +2,7 @@ package follow
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -23,6 +24,23 @@ type opening struct {
 	start         int64
 }
 
+// checkOpening returns errReplaced if a plain file no longer holds its first request.
+func (file *file) checkOpening() error {
+	o := &file.opening
+	if file.packed || o.line == nil {
+		return nil
+	}
+	o.scratch = slices.Grow(o.scratch[:0], len(o.line))[:len(o.line)]
+	n, err := file.handle.ReadAt(o.scratch, o.start)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if !bytes.Equal(o.scratch[:n], o.line) {
+		return errReplaced
+	}
+	return nil
+}
+
 // A plainReader fails with errReplaced rather than return bytes that were
 // written after the file was truncated.
 type plainReader struct {
@@ -32,15 +50,8 @@ type plainReader struct {
 
 func (r *plainReader) Read(p []byte) (int, error) {
 	n, err := r.file.handle.ReadAt(p, r.offset)
-	if o := &r.file.opening; o.line != nil {
-		o.scratch = slices.Grow(o.scratch[:0], len(o.line))[:len(o.line)]
-		got, err := r.file.handle.ReadAt(o.scratch, o.start)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return 0, err
-		}
-		if !bytes.Equal(o.scratch[:got], o.line) {
-			return 0, errReplaced
-		}
+	if err := r.file.checkOpening(); err != nil {
+		return 0, err
 	}
 	r.offset += int64(n)
 	return n, err
@@ -79,7 +90,7 @@ func (f *Follower) resume(file *file, at *place) (*stream, error) {
 		err = s.recognise(from)
 	}
 	if errors.Is(err, io.EOF) || err == nil && within < len(at.Landmarks) {
-		err = errShorter
+		err = cmp.Or(file.checkOpening(), errShorter)
 	}
 	if err != nil {
 		s.close()

@@ -21,10 +21,10 @@ type API struct {
 }
 
 // Check refuses to open the API to other machines without a token.
-func (a *API) Check(listener net.Listener) error {
-	if address, ok := listener.Addr().(*net.TCPAddr); a.Token == "" && (!ok || !address.IP.IsLoopback()) {
+func (a *API) Check(address *net.TCPAddr) error {
+	if a.Token == "" && !address.IP.IsLoopback() {
 		return fmt.Errorf("--http %s can be reached from other machines, so it needs a token: "+
-			"set VIEWTALLY_HTTP_TOKEN or --http-token, or listen on 127.0.0.1", listener.Addr())
+			"set VIEWTALLY_HTTP_TOKEN or --http-token, or listen on 127.0.0.1", address)
 	}
 	return nil
 }

@@ -29,12 +29,16 @@ type store interface {
 	Store(n int, fill func(i int, e *event.Event)) error
 }
 
-// Listen opens the address that a flag gave.
-func Listen(flag, address string) (net.Listener, error) {
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return nil, fmt.Errorf("%s %s is not an address; give a host and port, such as 127.0.0.1:8480", flag, address)
+// Listen opens the address that a flag gave, unless check objects to it.
+func Listen(flag, address string, check func(*net.TCPAddr) error) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s is not an address (%w); give a host and port, such as 127.0.0.1:8480", flag, address, err)
 	}
-	listener, err := net.Listen("tcp", address)
+	if err := check(resolved); err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
 	if err != nil {
 		return nil, fmt.Errorf("%w; stop what uses that port, or choose another address with %s", err, flag)
 	}

@@ -7,28 +7,43 @@ import (
 	"hash/fnv"
 	"os"
 	"runtime/debug"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 )
+
+var errPanicked = errors.New("its pages are broken")
 
 // guard turns what bbolt does with a damaged file, a panic or a memory fault, into an error.
 func guard(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("its pages are broken: %.80v", cause)
+			err = fmt.Errorf("%w: %.80v", errPanicked, cause)
 		}
 	}()
 	return use()
 }
 
+// useWriter guards a use of the open file. After a panic bbolt may hold its own
+// locks for good, so the file is closed behind its back.
+func (s *Spool) useWriter(use func() error) error {
+	err := guard(use)
+	if errors.Is(err, errPanicked) && s.writer != nil {
+		_ = syscall.Flock(int(s.writerFile.Fd()), syscall.LOCK_UN) // the memory map would keep it
+		s.writerFile.Close()
+		s.writer = nil
+	}
+	return err
+}
+
 // view reads one file of the chain.
 func (s *Spool) view(f *file, read func(*bolt.Tx) error) error {
+	if s.writer != nil && f == s.files[len(s.files)-1] {
+		return s.useWriter(func() error { return s.writer.View(read) })
+	}
 	return guard(func() error {
-		if s.writer != nil && f == s.files[len(s.files)-1] {
-			return s.writer.View(read)
-		}
 		db, err := bolt.Open(f.path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Second, NoStatistics: true})
 		if err != nil {
 			return err

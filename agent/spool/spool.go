@@ -62,13 +62,14 @@ type Spool struct {
 	instance string
 	arrived  chan struct{}
 
-	mu      sync.Mutex
-	files   []*file  // oldest first
-	writer  *bolt.DB // of the newest file, while that is being written
-	next    uint64   // the number of the next file
-	marks   Marks
-	events  int64 // committed since Open
-	trouble error // why the last commit failed
+	mu         sync.Mutex
+	files      []*file  // oldest first
+	writer     *bolt.DB // of the newest file, while that is being written
+	writerFile *os.File
+	next       uint64 // the number of the next file
+	marks      Marks
+	events     int64 // committed since Open
+	trouble    error // why the last commit failed
 }
 
 // Instance returns the random name that the spool got when it was made.

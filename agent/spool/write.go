@@ -49,7 +49,7 @@ func batchKey(index int) []byte { return binary.BigEndian.AppendUint32(nil, uint
 // write commits, making room on a full disk out of what has been sent.
 func (s *Spool) write(batches []Batch, marks Marks) error {
 	for {
-		err := guard(func() error { return s.writeOnce(batches, marks) })
+		err := s.useWriter(func() error { return s.writeOnce(batches, marks) })
 		if err == nil {
 			s.sweep()
 			return nil
@@ -122,6 +122,10 @@ func (s *Spool) writable() (f *file, fresh bool, err error) {
 	s.writer, err = bolt.Open(f.path+unbornSuffix, 0o600, &bolt.Options{
 		Timeout: time.Second, NoStatistics: true, InitialMmapSize: 2 * maxFileSize,
 		NoSync: s.options.Transient, NoGrowSync: s.options.Transient,
+		OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			s.writerFile, err = os.OpenFile(path, flag, mode)
+			return s.writerFile, err
+		},
 	})
 	if err != nil {
 		return nil, false, err
