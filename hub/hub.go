@@ -27,7 +27,6 @@ import (
 	"github.com/viewtally/viewtally/internal/datadir"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/jetstream"
-	"github.com/viewtally/viewtally/jetstream/embedded"
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
@@ -44,6 +43,11 @@ const stopTimeout = 10 * time.Second
 type Config struct {
 	Data   string
 	Listen string // DefaultListen if empty; port 0 picks a free one
+	// Advertise is the address in invites, if not the one listened on.
+	Advertise string
+	// TLSCert and TLSKey are the files of the operator's certificate. Without
+	// them, the hub makes its own where it needs one.
+	TLSCert, TLSKey string
 	// BatchEvery is the time between recounts. If zero, they run only on request.
 	BatchEvery time.Duration
 	Sizes      speed.Sizes
@@ -56,7 +60,7 @@ type hub struct {
 	Config
 	started time.Time
 
-	server      *embedded.Server
+	server      broker
 	streams     *streams.Streams
 	settings    *settings.Store
 	dataset     *master.Dataset
@@ -87,7 +91,7 @@ func Run(ctx context.Context, config Config) error {
 	defer lock.Close()
 
 	h := &hub{Config: config, started: time.Now(), loaded: make(chan struct{}), turn: make(chan struct{}, 1)}
-	if h.server, err = embedded.Start(embedded.Options{Dir: h.Data, Listen: h.Listen, Logger: h.Logger, FindUser: h.findUser}); err != nil {
+	if h.server, err = h.startBroker(); err != nil {
 		return err
 	}
 	defer h.server.Close()
@@ -176,7 +180,7 @@ func (h *hub) listen(ctx context.Context, admin jetstream.Invite) error {
 	if err := cmp.Or(ctx.Err(), h.server.Listen()); err != nil {
 		return err
 	}
-	h.Logger.Info("hub is answering", "url", admin.URL, "invite", h.adminInvitePath(), "generation", h.current().generation.Number)
+	h.Logger.Info("hub is answering", "url", h.server.URL(), "invite", h.adminInvitePath(), "generation", h.current().generation.Number)
 	if h.Ready != nil {
 		h.Ready(admin)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/viewtally/viewtally/hub/settings"
 	"github.com/viewtally/viewtally/internal/text"
 	"github.com/viewtally/viewtally/jetstream"
+	"github.com/viewtally/viewtally/jetstream/certs"
 	"github.com/viewtally/viewtally/jetstream/embedded"
 )
 
@@ -25,22 +26,34 @@ const adminName = "admin"
 
 func (h *hub) adminInvitePath() string { return filepath.Join(h.Data, adminName+".invite") }
 
-// adminInvite returns the hub's own invite, which it makes anew if its file no longer works.
-func (h *hub) adminInvite(ctx context.Context) (jetstream.Invite, error) {
-	s, err := h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
-		if s.ViewerKey != nil {
-			return nil, nil
+// makeSecrets gives a new hub its viewer key and certificate authority.
+func (h *hub) makeSecrets(ctx context.Context) error {
+	s, err := h.settings.Change(ctx, func(s *settings.Settings) (records []settings.Record, err error) {
+		if s.ViewerKey == nil {
+			key := make([]byte, jetstream.ViewerKeySize)
+			rand.Read(key)
+			records = append(records, settings.Record{ViewerKey: key})
 		}
-		key := make([]byte, jetstream.ViewerKeySize)
-		_, err := rand.Read(key)
-		return []settings.Record{{ViewerKey: key}}, err
+		if s.Authority != "" {
+			return records, nil
+		}
+		authority, err := certs.NewAuthority(time.Now())
+		return append(records, settings.Record{Authority: authority}), err
 	})
 	if err != nil {
+		return err
+	}
+	return h.server.UseAuthority(s.Authority)
+}
+
+// adminInvite returns the hub's own invite, which it makes anew if its file no longer works.
+func (h *hub) adminInvite(ctx context.Context) (jetstream.Invite, error) {
+	if err := h.makeSecrets(ctx); err != nil {
 		return jetstream.Invite{}, err
 	}
 	old, err := jetstream.ReadInvite(h.adminInvitePath())
 	admin := h.inviteOf(adminName, jetstream.Admin, old.Password)
-	if err != nil || bcrypt.CompareHashAndPassword([]byte(s.Members[adminName].PasswordHash), []byte(old.Password)) != nil {
+	if user, _ := h.findUser(adminName); err != nil || !user.HasPassword(old.Password) {
 		if admin, err = h.makeInvite(ctx, adminName, jetstream.Admin, true); err != nil {
 			return admin, err
 		}
@@ -52,7 +65,8 @@ func (h *hub) adminInvite(ctx context.Context) (jetstream.Invite, error) {
 }
 
 func (h *hub) inviteOf(name string, role jetstream.Role, password string) jetstream.Invite {
-	invite := jetstream.Invite{Name: name, Role: role, URL: h.server.URL(), User: name, Password: password, InboxPrefix: jetstream.InboxPrefix(name)}
+	invite := jetstream.Invite{Name: name, Role: role, User: name, Password: password, InboxPrefix: jetstream.InboxPrefix(name)}
+	h.server.Address(&invite, name == adminName)
 	if role != jetstream.Reader {
 		invite.ViewerKey = h.settings.Current().ViewerKey
 	}

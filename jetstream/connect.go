@@ -2,12 +2,17 @@ package jetstream
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/viewtally/viewtally/jetstream/certs"
 )
 
 const (
@@ -37,18 +42,37 @@ func (i Invite) Connect(options ...nats.Option) (*nats.Conn, error) {
 		// The library's own handler writes to standard error.
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 	}
-	if i.CA != "" {
-		roots := x509.NewCertPool()
-		if !roots.AppendCertsFromPEM([]byte(i.CA)) {
-			return nil, fmt.Errorf(`the "ca" of invite %q is not a PEM certificate; get a new invite`, i.Name)
-		}
-		all = append(all, nats.Secure(&tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}))
+	trust, err := certs.Trusting(i.CA, i.CAFingerprint)
+	if err != nil {
+		return nil, fmt.Errorf(`the "ca" of invite %q is %w; get a new invite`, i.Name, err)
 	}
+	all = append(all, func(o *nats.Options) error {
+		o.TLSConfig, o.Secure = trust, i.needsTLS()
+		return nil
+	})
 	conn, err := nats.Connect(i.URL, append(all, options...)...)
 	if err != nil {
 		return nil, i.Explain(err)
 	}
 	return conn, nil
+}
+
+// needsTLS keeps the password of a loopback hub's invite off the network, should it be given another address.
+func (i Invite) needsTLS() bool {
+	remote := func(server string) bool {
+		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+			server = "nats://" + server
+		}
+		parsed, err := url.Parse(server)
+		return err != nil || !IsLoopback(parsed.Hostname())
+	}
+	return i.TLS || i.CA != "" || i.CAFingerprint != "" && slices.ContainsFunc(strings.Split(i.URL, ","), remote)
+}
+
+// IsLoopback reports whether a host name or address can only mean this machine.
+func IsLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
 // ErrRefused means that a hub answered, and does not accept the invite.
@@ -61,6 +85,9 @@ func (i Invite) Explain(err error) error {
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("the server at %s is not the hub that made this invite (%w); check the address, or get a new invite", i.URL, err)
+	}
+	if errors.Is(err, nats.ErrSecureConnWanted) {
+		return fmt.Errorf("the server at %s has no TLS, so the password was not sent; check the address, and start the hub with --listen or --advertise on it", i.URL)
 	}
 	return fmt.Errorf(`no hub answers at %s (%w); start one with "viewtally hub", or give its address with --hub`, i.URL, err)
 }

@@ -35,8 +35,16 @@ type Invite struct {
 	User        string `json:"user"`
 	Password    string `json:"password"`
 	InboxPrefix string `json:"inbox_prefix"`
-	CA          string `json:"ca,omitempty"`         // PEM; the hub's certificate must descend from it
 	ViewerKey   []byte `json:"viewer_key,omitempty"` // agents and admins only
+
+	// TLS says to refuse a hub without it, at any address.
+	TLS bool `json:"tls,omitempty"`
+	// CA is the PEM certificate that the hub's must descend from. If it and
+	// CAFingerprint are empty, the system's authorities are trusted.
+	CA string `json:"ca,omitempty"`
+	// CAFingerprint stands in for CA while the hub is on loopback without TLS,
+	// so that the invite still knows the hub once it has TLS.
+	CAFingerprint string `json:"ca_sha256,omitempty"`
 }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)

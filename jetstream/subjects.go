@@ -12,6 +12,9 @@ const (
 	AdminPrefix     = "viewtally.admin."
 )
 
+// AlertsSubject is where a hub announces each alert, when raised and when cleared.
+const AlertsSubject = "viewtally.alerts"
+
 // MaxPayload is the most that viewtally puts in one message. It leaves room
 // for headers within a stock server's limit of 1 MiB.
 const MaxPayload = 1<<20 - 4096
@@ -31,6 +34,14 @@ func (r Role) Subjects(name string) []string {
 		return []string{QueryPrefix + ">"}
 	case Admin:
 		return []string{EventsPrefix + "*", HeartbeatPrefix + "*", QueryPrefix + ">", AdminPrefix + ">"}
+	}
+	return nil
+}
+
+// Feeds returns the subjects that a role may subscribe to, besides its own replies.
+func (r Role) Feeds() []string {
+	if r == Reader || r == Admin {
+		return []string{AlertsSubject}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -22,14 +23,19 @@ const (
 // hubAccountConfig exports all that any role may ask. The server forgets a
 // request that is not answered within its threshold, and a recount can be long.
 var hubAccountConfig = fmt.Sprintf(`accounts { %s { jetstream: enabled, exports: [
-	{service: "%s*"}, {service: "%s*"}, {service: "%s>"}, {service: "%s>", response_threshold: "24h"}
-]}}`, hubAccount, jetstream.EventsPrefix, jetstream.HeartbeatPrefix, jetstream.QueryPrefix, jetstream.AdminPrefix)
+	{service: "%s*"}, {service: "%s*"}, {service: "%s>"}, {service: "%s>", response_threshold: "24h"}, {stream: "%s"}
+]}}`, hubAccount, jetstream.EventsPrefix, jetstream.HeartbeatPrefix, jetstream.QueryPrefix, jetstream.AdminPrefix, jetstream.AlertsSubject)
 
 // A User is the holder of an invite.
 type User struct {
 	Name         string // valid by jetstream.CheckName
 	Role         jetstream.Role
 	PasswordHash string // bcrypt
+}
+
+// HasPassword reports whether a password is the user's.
+func (u User) HasPassword(password string) bool {
+	return bcrypt.CompareHashAndPassword([]byte(u.PasswordHash), []byte(password)) == nil
 }
 
 func (u User) account() string { return string(u.Role) + "-" + u.Name }
@@ -60,7 +66,7 @@ func (g *gate) Check(client server.ClientAuthentication) bool {
 	}
 
 	user, known := g.find(given.Username)
-	if !known || bcrypt.CompareHashAndPassword([]byte(user.PasswordHash), []byte(given.Password)) != nil {
+	if !known || !user.HasPassword(given.Password) {
 		return false
 	}
 	g.mu.Lock()
@@ -68,19 +74,27 @@ func (g *gate) Check(client server.ClientAuthentication) bool {
 	if still, _ := g.find(given.Username); still != user {
 		return false // revoked meanwhile
 	}
-	services := user.Role.Subjects(user.Name)
 	account, isNew := g.server.LookupOrRegisterAccount(user.account())
-	for i := 0; isNew && i < len(services); i++ {
-		if account.AddServiceImport(hub, services[i], services[i]) != nil {
-			return false
-		}
+	if isNew && user.importInto(account, hub) != nil {
+		return false
 	}
 	client.RegisterUser(&server.User{Username: user.Name, Account: account, Permissions: &server.Permissions{
-		Publish: &server.SubjectPermission{Allow: services},
+		Publish: &server.SubjectPermission{Allow: user.Role.Subjects(user.Name)},
 		// The usual inbox is harmless in an account of one's own, and spares stock clients a flag.
-		Subscribe: &server.SubjectPermission{Allow: []string{jetstream.InboxPrefix(user.Name) + ".>", "_INBOX.>"}},
+		Subscribe: &server.SubjectPermission{Allow: append(user.Role.Feeds(), jetstream.InboxPrefix(user.Name)+".>", "_INBOX.>")},
 	}})
 	return true
+}
+
+// importInto gives the user's account its only ways to and from the hub's.
+func (u User) importInto(account, hub *server.Account) (err error) {
+	for _, subject := range u.Role.Subjects(u.Name) {
+		err = errors.Join(err, account.AddServiceImport(hub, subject, subject))
+	}
+	for _, subject := range u.Role.Feeds() {
+		err = errors.Join(err, account.AddStreamImport(hub, subject, ""))
+	}
+	return err
 }
 
 // Disconnect ends the connections of a user who has been revoked or replaced.

@@ -3,7 +3,19 @@ package embedded
 import (
 	"fmt"
 	"log/slog"
+	"regexp"
 	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+var (
+	// aboutClient matches how the server names a connection: "192.0.2.1:50000 - cid:7".
+	aboutClient = regexp.MustCompile(`\bcid:\d+`)
+	// password matches what hubs make, or the start of it. The server quotes a
+	// user name that it refuses and a line that it cannot parse, and either may be one.
+	password = regexp.MustCompile(`[A-Z2-7]{12,}`)
 )
 
 // A logger passes the server's complaints to the hub's log. It keeps a fatal
@@ -11,6 +23,12 @@ import (
 type logger struct {
 	to    *slog.Logger
 	fatal atomic.Pointer[error]
+	// clients keeps port scanners and revoked agents from flooding the log.
+	clients *rate.Limiter
+}
+
+func newLogger(to *slog.Logger) *logger {
+	return &logger{to: to, clients: rate.NewLimiter(rate.Every(10*time.Second), 30)}
 }
 
 func (l *logger) Noticef(string, ...any) {}
@@ -18,7 +36,10 @@ func (l *logger) Debugf(string, ...any)  {}
 func (l *logger) Tracef(string, ...any)  {}
 
 func (l *logger) Warnf(format string, args ...any) {
-	l.to.Warn("nats: " + fmt.Sprintf(format, args...))
+	message := fmt.Sprintf(format, args...)
+	if !aboutClient.MatchString(message) || l.clients.Allow() {
+		l.to.Warn("nats: " + password.ReplaceAllString(message, "[hidden]"))
+	}
 }
 
 func (l *logger) Errorf(format string, args ...any) { l.Warnf(format, args...) }

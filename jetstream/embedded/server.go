@@ -4,27 +4,33 @@
 // credentials. The streams are in the hub's account. Each invite has an account
 // of its own, which imports only the subjects that its role may ask on; so no
 // client can reach the JetStream API or another client's subjects, not even by
-// naming one as its reply subject.
+// naming one as its reply subject. Unless both the address that it listens on and
+// the one in invites are loopback, it takes no client without TLS.
 package embedded
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"strconv"
-	"syscall"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/viewtally/viewtally/jetstream/certs"
 )
+
+// handshakeSeconds is how long a client on a slow link has for TLS, and again for its password.
+const handshakeSeconds = 10
 
 // Options say where a server keeps its data and listens.
 type Options struct {
 	Dir    string
 	Listen string // host:port; port 0 picks a free one
-	Logger *slog.Logger
+	// Advertise is the address in invites, if not the one listened on.
+	Advertise string
+	// TLSCert and TLSKey are the files of the operator's own certificate, if any.
+	TLSCert, TLSKey string
+	Logger          *slog.Logger
 	// FindUser returns the holder of the invite with a name, if it is in force.
 	FindUser func(name string) (User, bool)
 }
@@ -34,21 +40,34 @@ type Server struct {
 	nats *server.Server
 	log  *logger
 	gate *gate
-	host string
-	port int
+
+	address   address
+	authority *certs.Authority
+	files     *certs.Files // nil without an operator's certificate
 }
 
 // Start runs a server that only Connect can reach, until Listen is called.
 func Start(options Options) (*Server, error) {
-	s := &Server{log: &logger{to: options.Logger}, gate: &gate{hubPassword: rand.Text(), find: options.FindUser}}
-	if err := s.claim(options.Listen); err != nil {
+	s := &Server{log: newLogger(options.Logger), gate: &gate{hubPassword: rand.Text(), find: options.FindUser}}
+	listen, err := claim(options.Listen)
+	if err != nil {
+		return nil, err
+	}
+	if s.address, err = addressOf(listen, options.Advertise, machineAddresses()); err != nil {
+		return nil, err
+	}
+	if err := s.useFiles(options); err != nil {
 		return nil, err
 	}
 	config := &server.Options{
-		ServerName: "viewtally", Host: s.host, Port: s.port, DontListen: true, NoSigs: true,
+		ServerName: "viewtally", Host: listen.Addr().String(), Port: int(listen.Port()), DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: options.Dir, SyncAlways: true, CustomClientAuthentication: s.gate,
+		TLSTimeout: handshakeSeconds, AuthTimeout: handshakeSeconds,
 	}
-	err := config.ProcessConfigString(hubAccountConfig)
+	if s.address.secure {
+		config.TLSConfig = s.TLS()
+	}
+	err = config.ProcessConfigString(hubAccountConfig)
 	if err == nil {
 		s.nats, err = server.NewServer(config)
 	}
@@ -64,30 +83,6 @@ func Start(options Options) (*Server, error) {
 	}
 	return s, nil
 }
-
-// claim checks the address and settles its port, so that a mistake shows before
-// any data is read.
-func (s *Server) claim(listen string) error {
-	address, err := net.ResolveTCPAddr("tcp", listen)
-	if err != nil {
-		return fmt.Errorf("--listen %s: %w; give HOST:PORT, such as 127.0.0.1:4222", listen, err)
-	}
-	if !address.IP.IsLoopback() {
-		return fmt.Errorf("--listen %s is not a loopback address, and the hub has no TLS to protect it; use 127.0.0.1:%d", listen, address.Port)
-	}
-	listener, err := net.ListenTCP("tcp", address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("%s is in use; stop the program that has it, or choose another port with --listen", listen)
-	}
-	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
-	}
-	s.host, s.port = address.IP.String(), listener.Addr().(*net.TCPAddr).Port
-	return listener.Close()
-}
-
-// URL returns the address that clients use.
-func (s *Server) URL() string { return "nats://" + net.JoinHostPort(s.host, strconv.Itoa(s.port)) }
 
 // Connect returns an in-process connection to the hub's account.
 func (s *Server) Connect() (*nats.Conn, error) {

@@ -25,7 +25,10 @@ on this machine find it there. SIGTERM stops it cleanly.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&config.Data, "data", cli.DataDir("hub"), "data `DIR`")
-	flags.StringVar(&config.Listen, "listen", hub.DefaultListen, "`HOST:PORT` for agents and clients")
+	flags.StringVar(&config.Listen, "listen", hub.DefaultListen, "`HOST:PORT` for agents and clients; any but loopback gets TLS")
+	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` to put in invites (default: this machine's address)")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "your own certificate and its chain, as a PEM `FILE` (default: the hub makes one)")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `FILE` with the key of --tls-cert")
 	flags.DurationVar(&config.BatchEvery, "batch-every", hub.DefaultBatchEvery, "time between recounts; 0 recounts only on request")
 	return cli.LongRunning(command)
 }

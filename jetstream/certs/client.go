@@ -1,0 +1,53 @@
+package certs
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+)
+
+// Trusting returns a client's settings for the authority in an invite: ca if it
+// is given, else the hub's own with that fingerprint, else the system's.
+func Trusting(ca, ownFingerprint string) (*tls.Config, error) {
+	switch {
+	case ca == "" && ownFingerprint == "":
+		return &tls.Config{}, nil
+	case ca == "":
+		return pinning(ownFingerprint), nil
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(ca)) {
+		return nil, errors.New("not a PEM certificate")
+	}
+	first, _ := pem.Decode([]byte(ca))
+	if root, err := x509.ParseCertificate(first.Bytes); err == nil && root.Subject.CommonName == authorityName {
+		return pinning(fingerprint(root)), nil
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}
+
+// pinning accepts the certificates of one authority, whatever hosts they name.
+func pinning(authority string) *tls.Config {
+	return &tls.Config{
+		NextProtos:         []string{ownProtocol},
+		InsecureSkipVerify: true, // leaves it all to VerifyConnection
+		VerifyConnection: func(state tls.ConnectionState) error {
+			roots := x509.NewCertPool()
+			for _, certificate := range state.PeerCertificates {
+				if fingerprint(certificate) == authority {
+					roots.AddCert(certificate)
+				}
+			}
+			if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: roots}); err != nil {
+				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+			}
+			return nil
+		},
+	}
+}
+
+// WantsOwn reports whether a client pins a hub's own authority, and so has no use for an operator's certificate.
+func WantsOwn(hello *tls.ClientHelloInfo) bool {
+	return len(hello.SupportedProtos) == 1 && hello.SupportedProtos[0] == ownProtocol
+}
