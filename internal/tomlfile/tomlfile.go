@@ -4,6 +4,7 @@ package tomlfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -19,6 +20,9 @@ func Decode[T any](name, content string, target *T, keys ...string) error {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
 		key := first.Key()[len(first.Key())-1]
+		if table := first.Key()[0]; table != key && slices.Contains(keys, key) {
+			return fmt.Errorf("%s:%d: %q belongs above the first [[%s]]; move it there", name, line, key, table)
+		}
 		return fmt.Errorf("%s:%d: unknown setting %q%s", name, line, key, text.Suggest(key, keys))
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
