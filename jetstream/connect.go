@@ -47,7 +47,9 @@ func (i Invite) Connect(options ...nats.Option) (*nats.Conn, error) {
 		return nil, fmt.Errorf(`the "ca" of invite %q is %w; get a new invite`, i.Name, err)
 	}
 	all = append(all, func(o *nats.Options) error {
-		o.TLSConfig, o.Secure = trust, i.needsTLS()
+		if i.needsTLS() { // to the library, any TLSConfig means that TLS is required
+			o.TLSConfig = trust
+		}
 		return nil
 	})
 	conn, err := nats.Connect(i.URL, append(all, options...)...)
