@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -18,12 +19,14 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/viewtally/viewtally/hub/alert"
 	"github.com/viewtally/viewtally/hub/fleet"
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/master"
 	"github.com/viewtally/viewtally/hub/service"
 	"github.com/viewtally/viewtally/hub/settings"
 	"github.com/viewtally/viewtally/hub/speed"
+	"github.com/viewtally/viewtally/hub/web"
 	"github.com/viewtally/viewtally/internal/datadir"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/jetstream"
@@ -48,6 +51,12 @@ type Config struct {
 	// TLSCert and TLSKey are the files of the operator's certificate. Without
 	// them, the hub makes its own where it needs one.
 	TLSCert, TLSKey string
+	// HTTP is the address of the HTTP side; none if empty.
+	HTTP string
+	// PublicCounts lets anyone ask there for the views of tracked videos.
+	PublicCounts bool
+	// AlertWebhook is the URL that alerts are posted to; none if empty.
+	AlertWebhook string
 	// BatchEvery is the time between recounts. If zero, they run only on request.
 	BatchEvery time.Duration
 	Sizes      speed.Sizes
@@ -66,6 +75,8 @@ type hub struct {
 	dataset     *master.Dataset
 	generations *generation.Store
 	fleet       *fleet.Fleet
+	alerts      *alert.Board
+	web         net.Listener // nil without an HTTP side
 
 	// loaded is closed once the dataset can be used.
 	loaded chan struct{}
@@ -91,6 +102,12 @@ func Run(ctx context.Context, config Config) error {
 	defer lock.Close()
 
 	h := &hub{Config: config, started: time.Now(), loaded: make(chan struct{}), turn: make(chan struct{}, 1)}
+	if h.HTTP != "" {
+		if h.web, err = web.Listen(h.HTTP); err != nil {
+			return err
+		}
+		defer h.web.Close()
+	}
 	if h.server, err = h.startBroker(); err != nil {
 		return err
 	}
@@ -122,6 +139,13 @@ func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
 	if h.fleet, err = fleet.Open(ctx, h.streams.Agents); err != nil {
 		return err
 	}
+	h.alerts, err = alert.Open(ctx, alert.Options{
+		Bucket: h.streams.Agents, Webhook: h.AlertWebhook, Logger: h.Logger,
+		Publish: func(alert []byte) error { return conn.Publish(jetstream.AlertsSubject, alert) },
+	})
+	if err != nil {
+		return err
+	}
 	if h.generations, err = generation.OpenStore(filepath.Join(h.Data, "generations")); err != nil {
 		return err
 	}
@@ -143,7 +167,8 @@ func (h *hub) serve(ctx context.Context, conn *nats.Conn) error {
 	if err != nil {
 		return err
 	}
-	answers, err := service.Start(conn, h.endpoints())
+	endpoints := h.endpoints()
+	answers, err := service.Start(conn, endpoints)
 	if err != nil {
 		return err
 	}
@@ -158,7 +183,16 @@ func (h *hub) serve(ctx context.Context, conn *nats.Conn) error {
 		group.Go(func() error { return h.tend(running) })
 		return h.dataset.Follow(running)
 	})
-	group.Go(func() error { return h.listen(running, admin) })
+	group.Go(func() error {
+		if err := h.listen(running, admin); err != nil {
+			return err
+		}
+		group.Go(func() error { h.alerts.Deliver(running); return nil })
+		if h.web != nil {
+			group.Go(func() error { return h.serveHTTP(running, endpoints) })
+		}
+		return h.watch(running)
+	})
 	err = group.Wait()
 
 	answers.Stop()

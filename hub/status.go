@@ -66,7 +66,7 @@ func (h *hub) status(ctx context.Context, _ api.Empty) (api.Status, error) {
 		Batch:  h.batchStatus(),
 		Speed:  api.SpeedStatus{Events: state.Speed.Events(), CatchingUp: h.dataset.Stats().Behind},
 		Agents: h.fleet.Agents(state.Now),
-		Alerts: []api.Alert{},
+		Alerts: h.alerts.Raised(),
 	}
 	state.Speed.Read(func(reading speed.Reading) {
 		window := reading.Window(generation.AllTime)
@@ -89,6 +89,9 @@ func (h *hub) status(ctx context.Context, _ api.Empty) (api.Status, error) {
 	}
 	const most = 100
 	status.Warnings = status.Warnings[:min(len(status.Warnings), most)]
+	// However many agents are silent, the reply must fit one message and show the hub's own alerts.
+	slices.SortStableFunc(status.Alerts, func(a, b api.Alert) int { return min(len(a.Subject), 1) - min(len(b.Subject), 1) })
+	status.Alerts = status.Alerts[:min(len(status.Alerts), most)]
 	return status, nil
 }
 

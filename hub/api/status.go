@@ -107,6 +107,9 @@ const (
 	VideoTrending  = "video_trending"
 )
 
+// AlertKinds lists every kind of Alert.
+var AlertKinds = []string{AgentIsSilent, SpoolFilling, StoreFilling, RecountFailing, DataDamaged, VideoTrending}
+
 // An Alert is a condition that wants attention. It is published once when
 // raised and once when cleared.
 type Alert struct {

@@ -57,7 +57,8 @@ type agent struct {
 // Open reads the agents known before.
 func Open(ctx context.Context, bucket natsjs.KeyValue) (*Fleet, error) {
 	f := &Fleet{bucket: bucket, agents: map[string]*agent{}}
-	watcher, err := bucket.WatchAll(ctx, natsjs.IgnoreDeletes())
+	// Keys with a dot are not agents.
+	watcher, err := bucket.Watch(ctx, "*", natsjs.IgnoreDeletes())
 	if err != nil {
 		return nil, fmt.Errorf("read agents: %w", err)
 	}
@@ -189,8 +190,7 @@ func Warnings(agents []api.AgentStatus, now time.Time) (warnings []string) {
 	for _, a := range agents {
 		switch {
 		case a.State == api.AgentSilent:
-			warnings = append(warnings, fmt.Sprintf(`agent %s has been silent for %s, so its newest views are missing; start it, or "viewtally revoke %[1]s" if it is gone for good`,
-				a.Name, text.Duration(now.Sub(a.LastSeen))))
+			warnings = append(warnings, Silence(a, now))
 		case a.Backlog >= behindFrom:
 			warnings = append(warnings, fmt.Sprintf("agent %s has yet to deliver %s", a.Name, text.Plural(a.Backlog, "event")))
 		}
@@ -199,6 +199,12 @@ func Warnings(agents []api.AgentStatus, now time.Time) (warnings []string) {
 		warnings = append(warnings[:most-1], fmt.Sprintf(`%d more agents are silent or behind; "viewtally status" lists them`, len(warnings)-most+1))
 	}
 	return warnings
+}
+
+// Silence says what a silent agent means, and what to do about it.
+func Silence(a api.AgentStatus, now time.Time) string {
+	return fmt.Sprintf(`agent %s has been silent for %s, so its newest views are missing; start it, or "viewtally revoke %[1]s" if it is gone for good`,
+		a.Name, text.Duration(now.Sub(a.LastSeen)))
 }
 
 func clip(s string) string { return s[:min(len(s), maxText)] }

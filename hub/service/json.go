@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,6 +37,11 @@ func Decode[Request any](body []byte) (request Request, err error) {
 	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); len(body) == 0 {
 		return request, nil
 	}
+	if query, isParams := bytes.CutPrefix(body, Params("")); isParams {
+		if body, err = paramsAsJSON[Request](string(query)); err != nil {
+			return request, err
+		}
+	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(&request); err == nil && decoder.InputOffset() < int64(len(body)) {
@@ -45,7 +52,7 @@ func Decode[Request any](body []byte) (request Request, err error) {
 	}
 	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		field, _ := strconv.Unquote(quoted)
-		return request, api.Errorf(http.StatusBadRequest, "unknown field %s%s", quoted, text.Suggest(field, fieldsOf[Request]()))
+		return request, api.Errorf(http.StatusBadRequest, "unknown field %s%s", quoted, text.Suggest(field, fieldNames[Request]()))
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
@@ -54,14 +61,20 @@ func Decode[Request any](body []byte) (request Request, err error) {
 	return request, api.Errorf(http.StatusBadRequest, `the request is not one JSON object (%v); send one like {"limit":10}, or nothing`, err)
 }
 
-func fieldsOf[Request any]() (names []string) {
+// fieldsOf returns the type of each field of a request, by its name in JSON.
+func fieldsOf[Request any]() map[string]reflect.Type {
+	types := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Request]()) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			names = append(names, name)
+			types[name] = field.Type
 		}
 	}
-	if names == nil {
-		return []string{"(none)"}
+	return types
+}
+
+func fieldNames[Request any]() []string {
+	if names := slices.Sorted(maps.Keys(fieldsOf[Request]())); names != nil {
+		return names
 	}
-	return names
+	return []string{"(none)"}
 }

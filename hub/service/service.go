@@ -21,6 +21,9 @@ import (
 // MaxInFlight is the most requests that one endpoint has in hand at once.
 const MaxInFlight = 1024
 
+// ErrBusy refuses a request beyond MaxInFlight.
+var ErrBusy = api.Errorf(http.StatusServiceUnavailable, "the hub has %d such requests in hand; ask again shortly", MaxInFlight)
+
 // A Handler answers the body of one request. An *api.Error is the asker's to mend.
 type Handler func(ctx context.Context, subject string, body []byte) ([]byte, error)
 
@@ -101,7 +104,7 @@ func (s *Service) handler(ctx context.Context, endpoint Endpoint) micro.HandlerF
 				s.reply(to, reply, err)
 			})
 		default:
-			s.reply(to, nil, api.Errorf(http.StatusServiceUnavailable, "the hub has %d such requests in hand; ask again shortly", MaxInFlight))
+			s.reply(to, nil, ErrBusy)
 		}
 	}
 }

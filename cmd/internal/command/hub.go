@@ -5,6 +5,7 @@ import (
 
 	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/hub"
+	"github.com/viewtally/viewtally/hub/alert"
 )
 
 func hubCommand() *cobra.Command {
@@ -19,6 +20,12 @@ on this machine find it there. SIGTERM stops it cleanly.`,
 			if config.BatchEvery < 0 {
 				return cli.Usagef("--batch-every is %v; use 0 or more", config.BatchEvery)
 			}
+			if config.PublicCounts && config.HTTP == "" {
+				return cli.Usagef("--public-counts needs an address to answer on; add --http 127.0.0.1:8280")
+			}
+			if err := alert.CheckWebhook(config.AlertWebhook); err != nil {
+				return cli.Usagef("%w", err)
+			}
 			config.Logger = cli.Logger(c)
 			return hub.Run(c.Context(), config)
 		},
@@ -29,6 +36,9 @@ on this machine find it there. SIGTERM stops it cleanly.`,
 	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` to put in invites (default: this machine's address)")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "your own certificate and its chain, as a PEM `FILE` (default: the hub makes one)")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `FILE` with the key of --tls-cert")
+	flags.StringVar(&config.HTTP, "http", "", "answer questions, /healthz and /metrics over HTTP and HTTPS on `ADDR`")
+	flags.BoolVar(&config.PublicCounts, "public-counts", false, "let anyone ask --http for the views of tracked videos")
+	flags.StringVar(&config.AlertWebhook, "alert-webhook", "", "post each alert as JSON to `URL`, when raised and when cleared")
 	flags.DurationVar(&config.BatchEvery, "batch-every", hub.DefaultBatchEvery, "time between recounts; 0 recounts only on request")
 	return cli.LongRunning(command)
 }

@@ -1,0 +1,194 @@
+// Package alert announces each condition once when it is raised and once when it is cleared.
+//
+// What has been announced is kept in JetStream, so a restart repeats nothing
+// and still clears what an earlier run raised. Only a crash between an
+// announcement and its record, or a store too full for the record, can repeat one.
+package alert
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/envelope"
+)
+
+// keyPrefix has a dot, which sets these keys apart from agents' names in the same bucket.
+const keyPrefix = "alert."
+
+var format = envelope.Format{Name: "alert", Magic: "VTl", Version: 1}
+
+// Options say where a Board keeps and sends its alerts.
+type Options struct {
+	Bucket  natsjs.KeyValue
+	Publish func(alert []byte) error
+	Webhook string // a URL, or none
+	Logger  *slog.Logger
+}
+
+// A Board holds the alerts that are raised, or that the webhook has yet to hear
+// the end of. It is safe for concurrent use.
+type Board struct {
+	Options
+	news chan struct{} // wakes the webhook's sender
+
+	saving sync.Mutex // keeps writes to the bucket in order
+	mu     sync.Mutex
+	posts  []*post // oldest first
+}
+
+// A post is one alert's life.
+type post struct {
+	Alert api.Alert `json:"alert"`
+	// Unsent is what the webhook is still owed, in order.
+	Unsent []notice `json:"unsent,omitempty"`
+
+	key     string
+	unsaved bool
+}
+
+// Open reads the alerts of earlier runs.
+func Open(ctx context.Context, options Options) (*Board, error) {
+	b := &Board{Options: options, news: make(chan struct{}, 1)}
+	watcher, err := b.Bucket.Watch(ctx, keyPrefix+"*", natsjs.IgnoreDeletes())
+	if err != nil {
+		return nil, fmt.Errorf("read alerts: %w", err)
+	}
+	for entry := range watcher.Updates() {
+		if entry == nil {
+			break
+		}
+		// An alert that cannot be read is raised again if it still holds.
+		p := &post{key: entry.Key()}
+		if payload, err := format.Open(entry.Value()); err == nil && json.Unmarshal(payload, p) == nil {
+			if b.posts = append(b.posts, p); b.Webhook == "" {
+				p.Unsent, p.unsaved = nil, true
+			}
+		}
+	}
+	slices.SortFunc(b.posts, func(p, q *post) int { return p.Alert.Since.Compare(q.Alert.Since) })
+	return b, watcher.Stop()
+}
+
+// Raised returns the alerts that have not been cleared, oldest first.
+func (b *Board) Raised() Set {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	raised := Set{}
+	for _, p := range b.posts {
+		if !p.Alert.Cleared {
+			raised = append(raised, p.Alert)
+		}
+	}
+	return raised
+}
+
+type topic struct{ kind, subject string }
+
+func topicOf(a api.Alert) topic { return topic{a.Kind, a.Subject} }
+
+// Update raises each of the conditions that hold now, unless it is raised
+// already, and clears all other alerts.
+func (b *Board) Update(ctx context.Context, holding Set, now time.Time) {
+	fresh := map[topic]api.Alert{}
+	for _, a := range slices.Backward(holding) {
+		fresh[topicOf(a)] = a
+	}
+	b.mu.Lock()
+	for _, p := range b.posts {
+		if p.Alert.Cleared {
+			continue
+		}
+		if a, holds := fresh[topicOf(p.Alert)]; holds {
+			p.Alert.Message = a.Message
+			delete(fresh, topicOf(a))
+		} else {
+			p.Alert.Cleared = true
+			b.announce(p, now)
+		}
+	}
+	for _, a := range holding {
+		if _, isNew := fresh[topicOf(a)]; isNew {
+			delete(fresh, topicOf(a))
+			a.Since = cmp.Or(a.Since, now).UTC()
+			p := &post{Alert: a, key: keyPrefix + rand.Text()}
+			b.posts = append(b.posts, p)
+			b.announce(p, now)
+		}
+	}
+	b.mu.Unlock()
+	b.save(ctx)
+}
+
+func (b *Board) announce(p *post, now time.Time) {
+	a, level, verb := p.Alert, slog.LevelWarn, "alert raised"
+	if a.Cleared {
+		level, verb = slog.LevelInfo, "alert cleared"
+	}
+	b.Logger.Log(context.Background(), level, verb, "kind", a.Kind, "subject", a.Subject, "message", a.Message)
+	data, _ := json.Marshal(a) // strings and a recent time always encode
+	if err := b.Publish(data); err != nil {
+		b.Logger.Warn("cannot publish an alert", "error", err)
+	}
+	if p.unsaved = true; b.Webhook != "" {
+		p.Unsent = append(p.Unsent, noticeOf(a, now))
+		select {
+		case b.news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// save stores what has changed. What fails, as on a full disk, is tried again at the next call.
+func (b *Board) save(ctx context.Context) {
+	// A stop must not come between an announcement and its record.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	b.saving.Lock()
+	defer b.saving.Unlock()
+	for {
+		p, data := b.takeUnsaved()
+		var err error
+		switch {
+		case p == nil:
+			return
+		case data == nil:
+			err = b.Bucket.Delete(ctx, p.key)
+		default:
+			_, err = b.Bucket.Put(ctx, p.key, data)
+		}
+		b.mu.Lock()
+		if p.unsaved = p.unsaved || err != nil; err == nil && data == nil {
+			b.posts = slices.DeleteFunc(b.posts, func(q *post) bool { return q == p })
+		}
+		b.mu.Unlock()
+		if err != nil {
+			return
+		}
+	}
+}
+
+// takeUnsaved returns a post to store, and its stored form, which is nil once its life is over.
+func (b *Board) takeUnsaved() (p *post, data []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	i := slices.IndexFunc(b.posts, func(p *post) bool { return p.unsaved })
+	if i < 0 {
+		return nil, nil
+	}
+	p = b.posts[i]
+	if p.unsaved = false; p.Alert.Cleared && len(p.Unsent) == 0 {
+		return p, nil
+	}
+	payload, _ := json.Marshal(p) // as in announce
+	return p, format.Wrap(payload)
+}
