@@ -50,7 +50,8 @@ func (s *Snapshot) Scan(ctx context.Context, workers int, skip []event.Tag, visi
 			var buffer bytes.Buffer
 			batch := new(event.Batch)
 			for ctx.Err() == nil {
-				switch number := taken.Add(1); {
+				number := taken.Add(1)
+				switch {
 				case slices.Contains(s.Lost, number):
 					continue
 				case number <= s.Segments:
@@ -66,6 +67,7 @@ func (s *Snapshot) Scan(ctx context.Context, workers int, skip []event.Tag, visi
 				default:
 					return nil
 				}
+				batch.Number = number
 				if err := visit(worker, batch); err != nil {
 					return err
 				}

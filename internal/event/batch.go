@@ -2,6 +2,7 @@ package event
 
 import (
 	"iter"
+	"math"
 	"slices"
 )
 
@@ -17,9 +18,17 @@ type Batch struct {
 	// more than the response's size, so that zero stands for unknown.
 	Position, Time, File, Status, Bytes, CMCD Column
 
-	size    Column // rows in each group
-	starts  []int  // each group's first row, then the number of rows
-	unknown []*Column
+	// Only if HasReadings. Device and Metric have one value a group, and Value
+	// the bits of a float64 for each row.
+	Device, Metric, Value Column
+
+	// Number says which of several batches was received first. It is not stored.
+	Number uint64
+
+	size     Column // rows in each group
+	starts   []int  // each group's first row, then the number of rows
+	readings bool
+	unknown  []*Column
 }
 
 // Len returns the number of events.
@@ -115,7 +124,13 @@ func (b *Batch) Events() iter.Seq2[string, Event] {
 				Referrer:  []byte(b.Referrer.Text(group)),
 				Country:   []byte(b.Country.Text(group)),
 			}
+			if b.IsReading(group) {
+				e.Device, e.Metric = []byte(b.Device.Text(group)), []byte(b.Metric.Text(group))
+			}
 			for row, end := b.Rows(group); row < end; row++ {
+				if b.IsReading(group) {
+					e.Value = math.Float64frombits(b.Value.Values[row])
+				}
 				e.Position = b.Position.Values[row]
 				e.Time = int64(b.Time.Values[row])
 				e.Path = []byte(b.Folder.Text(group) + b.File.Text(row))
@@ -147,13 +162,20 @@ func (b *Batch) known() [knownColumnCount]*Column {
 
 func (b *Batch) columns() []*Column {
 	known := b.known()
+	if b.readings {
+		return slices.Concat(known[:], b.readingColumns(), b.unknown)
+	}
 	return append(known[:], b.unknown...)
 }
 
-// column returns the column with a tag, adding it if it is a new, unknown one.
+// column returns the column with a tag, adding it if the batch lacks it.
 func (b *Batch) column(tag Tag) *Column {
 	if n := tag / number; n < knownColumnCount && knownTags[n] == tag {
 		return b.known()[n]
+	}
+	if i := slices.Index([]Tag{DeviceTag, MetricTag, ValueTag}, tag); i >= 0 {
+		b.allowReadings()
+		return b.readingColumns()[i]
 	}
 	for _, c := range b.unknown {
 		if c.tag == tag {
@@ -172,7 +194,7 @@ func (b *Batch) reset() {
 		c.tag = knownTags[i]
 		c.reset()
 	}
-	b.starts, b.unknown = b.starts[:0], nil
+	b.starts, b.readings, b.unknown = b.starts[:0], false, nil
 }
 
 // index works out where each group starts.

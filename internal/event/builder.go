@@ -75,7 +75,10 @@ func (b *Builder) Add(e *Event) {
 	if b.recent == nil {
 		b.Reset()
 	}
-	o := &b.open
+	if e.Kind == Reading {
+		b.addReading(e)
+		return
+	}
 	cut := bytes.LastIndexByte(e.Path, '/') + 1
 	folder, file := e.Path[:cut], e.Path[cut:]
 
@@ -84,8 +87,13 @@ func (b *Builder) Add(e *Event) {
 		*slot = uint32(len(b.shared))
 		b.addGroup(e, folder)
 	}
-	o.size.Values[*slot]++
-	b.groupOf = append(b.groupOf, *slot)
+	b.addRow(*slot, e, file)
+}
+
+func (b *Builder) addRow(group uint32, e *Event, file []byte) {
+	o := &b.open
+	o.size.Values[group]++
+	b.groupOf = append(b.groupOf, group)
 
 	o.File.Values = append(o.File.Values, b.words.placeOfBytes(&o.File, file))
 	o.Position.Values = append(o.Position.Values, e.Position)
@@ -136,6 +144,9 @@ func (b *Builder) Build(batch *Batch) {
 	}
 	if len(places) == 0 {
 		return
+	}
+	if b.open.readings {
+		b.open.padReadings(b.Len())
 	}
 	for _, from := range b.open.columns()[1:] {
 		to := batch.column(from.tag)

@@ -32,7 +32,14 @@ const (
 	StatusTag        = 15*number | perRow
 	BytesTag         = 16*number | perRow
 	CMCDTag          = 17*number | perRow | textual
-	knownColumnCount = 18
+	knownColumnCount = 18 // those that every batch has
+
+	// Only a batch with readings has these. The last two exist only in its stored form.
+	DeviceTag = 18*number | textual
+	MetricTag = 19*number | textual
+	ValueTag  = 20*number | perRow
+	placesTag = 21 * number
+	digitsTag = 22*number | perRow | chained
 )
 
 // A Column holds one field of every group or every row of a batch.

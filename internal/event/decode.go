@@ -66,9 +66,11 @@ func (b *Batch) Decode(data []byte, skip ...Tag) error {
 	return nil
 }
 
-// AllBut returns the tags to skip in order to decode only those given.
+// AllBut returns the tags to skip in order to decode only those given, which
+// must not be those of readings.
 func AllBut(wanted ...Tag) []Tag {
-	return slices.DeleteFunc(slices.Clone(knownTags[1:]), func(t Tag) bool { return slices.Contains(wanted, t) })
+	all := slices.Concat(knownTags[1:], []Tag{DeviceTag, MetricTag, ValueTag, placesTag, digitsTag})
+	return slices.DeleteFunc(all, func(t Tag) bool { return slices.Contains(wanted, t) })
 }
 
 func (d *decoder) decode(b *Batch, r *envelope.Reader, skip []Tag) error {
@@ -100,6 +102,7 @@ func (d *decoder) decode(b *Batch, r *envelope.Reader, skip []Tag) error {
 			c.pad(lengthOf(c, groups, rows))
 		}
 	}
+	b.restoreReadings(skip)
 	if slices.ContainsFunc(b.Time.Values, func(t uint64) bool { return t > MaxTime }) {
 		return errors.New("a time is out of range")
 	}
@@ -213,7 +216,7 @@ func unchain(values []uint64, starts []int) {
 		previous := first
 		rows := values[start:starts[group+1]]
 		for i, v := range rows {
-			previous += v>>1 ^ -(v & 1)
+			previous += unzigzag(v)
 			rows[i] = previous
 		}
 		first = rows[0]

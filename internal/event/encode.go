@@ -43,7 +43,7 @@ func (b *Batch) Encode(dst []byte) []byte {
 	defer encoders.Put(e)
 	e.directory, e.frames = e.directory[:0], e.frames[:0]
 
-	present := slices.DeleteFunc(b.columns(), func(c *Column) bool {
+	present := slices.DeleteFunc(b.storedColumns(), func(c *Column) bool {
 		return !slices.ContainsFunc(c.Values, func(v uint64) bool { return v != 0 })
 	})
 	e.note(uint64(b.Groups()), uint64(b.Len()), uint64(len(present)))
@@ -156,10 +156,14 @@ func chain(values []uint64, starts []int) (used uint64) {
 		first = values[start]
 		rows := values[start:starts[group+1]]
 		for i, v := range rows {
-			difference := int64(v - previous)
-			rows[i], previous = uint64(difference<<1^difference>>63), v
+			rows[i], previous = zigzag(v-previous), v
 			used |= rows[i]
 		}
 	}
 	return used
 }
+
+// zigzag makes a small difference a small number, whatever its sign.
+func zigzag(difference uint64) uint64 { return difference<<1 ^ uint64(int64(difference)>>63) }
+
+func unzigzag(v uint64) uint64 { return v>>1 ^ -(v & 1) }

@@ -31,6 +31,10 @@ type Event struct {
 	Referrer  []byte // the host alone
 	Country   []byte // ISO 3166-1 alpha-2
 	CMCD      []byte // as cmcd.Keep writes it
+
+	// A Reading has these, and of the rest only its identity and Time.
+	Device, Metric []byte
+	Value          float64
 }
 
 // UnknownBytes is the size of a response whose log line gives none.
@@ -54,6 +58,8 @@ const (
 	Message
 	// Beacon is a page's word that it played the media at a path.
 	Beacon
+	// Reading is a number that a device measured.
+	Reading
 )
 
 // Method is an HTTP method. The values are stored.

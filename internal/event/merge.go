@@ -31,6 +31,9 @@ func (b *Builder) Append(batch *Batch) {
 	for group, size := range batch.size.Values {
 		added := groups + group
 		slot := &b.recent[(xxh3.HashString(o.Folder.Text(added))^o.Viewer.Values[added]^o.Source.Values[added])%recentSlots]
+		if o.IsReading(added) {
+			slot = b.slotOfSeries(o.Device.Values[added], o.Metric.Values[added])
+		}
 		if int(*slot) >= o.Groups() || !sameGroup(shared, int(*slot), added) {
 			*slot = uint32(o.Groups())
 			o.size.Values = append(o.size.Values, 0)
