@@ -39,8 +39,10 @@ func (h *hub) retract(ctx context.Context, request api.RetractRequest) (api.Chan
 	switch {
 	case err != nil:
 		return api.Change{}, err
-	case request.Agent == "" && request.Video == "" && period.Span == generation.AllTime:
-		return api.Change{}, api.Errorf(http.StatusBadRequest, "say what to retract: an agent, a video, a range, or several of them")
+	case request.Video != "" && request.Device+request.Metric != "":
+		return api.Change{}, api.Errorf(http.StatusBadRequest, "no event has both a video and a device or metric; retract them one after the other")
+	case request.Agent+request.Video+request.Device+request.Metric == "" && period.Span == generation.AllTime:
+		return api.Change{}, api.Errorf(http.StatusBadRequest, "say what to retract: an agent, a video, a device, a metric, a range, or several of them")
 	case strings.TrimSpace(request.Reason) == "" || len(request.Reason) > api.MaxTitle:
 		return api.Change{}, api.Errorf(http.StatusBadRequest, "give a reason of up to %d bytes, for whoever reads the record later", api.MaxTitle)
 	}
@@ -49,16 +51,16 @@ func (h *hub) retract(ctx context.Context, request api.RetractRequest) (api.Chan
 		return api.Change{}, err
 	}
 	defer trial.Close()
-	events, err := trial.Select(ctx, request.Agent, request.Video, period.Span)
+	events, err := trial.Select(ctx, request, period.Span)
 	if err != nil {
 		return api.Change{}, err
 	}
 	if events.Empty() {
-		return api.Change{}, api.Errorf(http.StatusNotFound, `no event that still counts meets all those conditions; "viewtally query --by agent,day" shows what there is`)
+		return api.Change{}, api.Errorf(http.StatusNotFound, `no event that still counts meets all those conditions; "viewtally query --by agent,day" and "viewtally readings" show what there is`)
 	}
 	retraction := api.Retraction{
 		Created: time.Now().UTC().Truncate(time.Second), Reason: request.Reason, Agent: request.Agent, Video: request.Video,
-		Events: events.Len(), Segments: segments,
+		Device: request.Device, Metric: request.Metric, Events: events.Len(), Segments: segments,
 	}
 	retraction.From, retraction.To = period.Ends()
 	change, err := h.correct(ctx, trial, settings.RetractionRecords(retraction, events), request.Yes)

@@ -17,6 +17,7 @@ func (h *hub) endpoints() []service.Endpoint {
 		{Subject: api.TopSubject, Handle: q.top, Ready: q.sameTop},
 		{Subject: api.VideoSubject, Handle: service.JSON(q.video)},
 		{Subject: api.QuerySubject, Handle: q.query},
+		{Subject: api.ReadingsSubject, Handle: q.readings},
 		{Subject: api.StatusSubject, Handle: service.JSON(h.status)},
 
 		{Subject: jetstream.HeartbeatPrefix + "*", Handle: h.handleHeartbeat},

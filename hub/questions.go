@@ -81,10 +81,9 @@ func (q *questions) query(ctx context.Context, subject string, body []byte) ([]b
 	if request.Page != "" {
 		return q.pages.Next(request.Page)
 	}
-	query, err := q.scan(ctx, request, subject == api.AdminQuerySubject)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = api.Errorf(http.StatusGatewayTimeout, "the query was not done in %v; use a shorter range or fewer dimensions, or export the views", queryTimeLimit)
-	}
+	query, err := scan(ctx, q, func(ctx context.Context, state *serve.State) (api.Query, error) {
+		return state.Query(ctx, request, subject == api.AdminQuerySubject)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -96,18 +95,45 @@ func (q *questions) query(ctx context.Context, subject string, body []byte) ([]b
 	return reply, err
 }
 
-func (q *questions) scan(ctx context.Context, request api.QueryRequest, admin bool) (api.Query, error) {
+func (q *questions) readings(ctx context.Context, _ string, body []byte) ([]byte, error) {
+	request, err := service.Decode[api.ReadingsRequest](body)
+	if err != nil {
+		return nil, err
+	}
+	if request.Page != "" {
+		return q.pages.Next(request.Page)
+	}
+	all, err := scan(ctx, q, func(ctx context.Context, state *serve.State) (api.Readings, error) {
+		return state.Readings(ctx, request)
+	})
+	if err != nil {
+		return nil, err
+	}
+	reply, _, err := q.pages.First(service.Result{Rows: len(all.Readings), Page: func(from, to int, next string) ([]byte, error) {
+		page := all
+		page.Readings, page.Next = all.Readings[from:to], next
+		return json.Marshal(page)
+	}})
+	return reply, err
+}
+
+// scan answers a question that may take a while, on one of the cores that such questions share.
+func scan[Reply any](ctx context.Context, q *questions, answer func(context.Context, *serve.State) (Reply, error)) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeLimit)
 	defer cancel()
 	select {
 	case q.cores <- struct{}{}:
 		defer func() { <-q.cores }()
+		state, release := q.state()
+		defer release()
+		reply, err = answer(ctx, state)
 	case <-ctx.Done():
-		return api.Query{}, ctx.Err()
+		err = ctx.Err()
 	}
-	state, release := q.state()
-	defer release()
-	return state.Query(ctx, request, admin)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = api.Errorf(http.StatusGatewayTimeout, "the query was not done in %v; use a shorter range or fewer dimensions, or export the data", queryTimeLimit)
+	}
+	return reply, err
 }
 
 // A moment is all that a reply depends on, besides the request.

@@ -88,9 +88,12 @@ type RulesRequest struct {
 // A RetractRequest takes out of the count the events received so far that meet
 // all its conditions. Without Yes it only shows what that would change.
 type RetractRequest struct {
-	Range         // of the events' own times
-	Agent  string `json:"agent,omitempty"`
-	Video  string `json:"video,omitempty"`
+	Range        // of the events' own times
+	Agent string `json:"agent,omitempty"`
+	Video string `json:"video,omitempty"`
+	// Device and Metric select readings alone.
+	Device string `json:"device,omitempty"`
+	Metric string `json:"metric,omitempty"`
 	Reason string `json:"reason"`
 	Yes    bool   `json:"yes,omitempty"`
 	// Segments, taken from a preview, leaves alone whatever has arrived since.
@@ -105,6 +108,8 @@ type Retraction struct {
 	Reason   string    `json:"reason"`
 	Agent    string    `json:"agent,omitempty"`
 	Video    string    `json:"video,omitempty"`
+	Device   string    `json:"device,omitempty"`
+	Metric   string    `json:"metric,omitempty"`
 	From     time.Time `json:"from,omitzero"`
 	To       time.Time `json:"to,omitzero"`
 	Events   int64     `json:"events"`
@@ -132,6 +137,9 @@ type Change struct {
 	After   Total        `json:"after"`
 	Changed int64        `json:"changed"` // videos whose views differ
 	Videos  []Difference `json:"videos"`  // the twenty that differ most
+
+	ReadingsBefore int64 `json:"readings_before,omitempty"`
+	ReadingsAfter  int64 `json:"readings_after,omitempty"`
 }
 
 // A Difference is one video's views before and after a Change.

@@ -73,6 +73,17 @@ func (c *Client) Query(ctx context.Context, request QueryRequest) (Query, error)
 
 func namesViewer(term string) bool { return strings.Contains(strings.ToLower(term), string(DimViewer)) }
 
+// Readings sums up devices' readings, and joins the answer's pages.
+func (c *Client) Readings(ctx context.Context, request ReadingsRequest) (Readings, error) {
+	all, err := Call[Readings](ctx, c, ReadingsSubject, request)
+	for err == nil && all.Next != "" {
+		var page Readings
+		page, err = Call[Readings](ctx, c, ReadingsSubject, ReadingsRequest{Page: all.Next})
+		all.Readings, all.Next = append(all.Readings, page.Readings...), page.Next
+	}
+	return all, err
+}
+
 // Status returns the state of the hub and its fleet.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return Call[Status](ctx, c, StatusSubject, Empty{})

@@ -5,6 +5,8 @@
 // into views. The result depends on the set of events alone: not on their order,
 // their batching or the number of workers. Runs beyond a fixed budget wait in a
 // temporary file.
+//
+// Readings are sorted by series and time, and the first received of each is kept.
 package batch
 
 import (
@@ -31,7 +33,8 @@ type Options struct {
 	// Stamp needs its Created time, from which its duration is measured.
 	Stamp   generation.Stamp
 	Workers int
-	// Memory is roughly the bytes of runs held in memory; 64 MiB if zero.
+	// Memory is roughly the bytes of runs held in memory; 64 MiB if zero. Readings
+	// take up to half as much again.
 	Memory int
 }
 
@@ -41,6 +44,7 @@ type Count struct {
 	workers []*worker
 
 	ids, texts *dictionary
+	series     *dictionary
 	views      *shuffle[generation.View]
 	claims     *shuffle[generation.Naming]
 	loose      *shuffle[looseRun]
@@ -53,21 +57,22 @@ func New(options Options) *Count {
 		options: options,
 		ids:     newDictionary(),
 		texts:   newDictionary(),
+		series:  newDictionary(),
 		views:   newShuffle(dir, options.Workers, memory*5/8, func(v *generation.View) uint64 { return v.Viewer }),
 		claims:  newShuffle(dir, options.Workers, memory/4, func(n *generation.Naming) uint64 { return n.Viewer }),
 		loose:   newShuffle(dir, options.Workers, memory/8, func(r *looseRun) uint64 { return r.Viewer }),
 	}
 	for number := range options.Workers {
-		c.workers = append(c.workers, newWorker(c, number))
+		c.workers = append(c.workers, newWorker(c, number, newSampler(c.series, dir, memory/2/options.Workers)))
 	}
 	return c
 }
 
 // Add counts a batch, whose events must be new to this count. Each worker
-// number may be in one call at a time.
+// number may be in one call at a time. Batches with readings need their Number.
 func (c *Count) Add(worker int, batch *event.Batch) error {
 	c.workers[worker].add(batch)
-	return c.spill(worker)
+	return errors.Join(c.spill(worker), c.workers[worker].sampler.add(batch))
 }
 
 func (c *Count) spill(worker int) error {
@@ -95,6 +100,9 @@ func (c *Count) Finish(ctx context.Context) (*generation.Generation, error) {
 	if err := inOrder(ctx, c.options.Workers, r.joinViews, out.AddViews); err != nil {
 		return nil, err
 	}
+	if err := c.writeReadings(ctx, out); err != nil {
+		return nil, err
+	}
 	return out.Finish(r.failures())
 }
 
@@ -103,4 +111,7 @@ func (c *Count) Close() {
 	c.views.close()
 	c.claims.close()
 	c.loose.close()
+	for _, w := range c.workers {
+		w.sampler.close()
+	}
 }

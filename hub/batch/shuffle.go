@@ -86,10 +86,9 @@ func (s *shuffle[T]) spill(worker int) (err error) {
 		return nil
 	}
 	if h.file == nil {
-		if h.file, err = os.CreateTemp(s.dir, "*.partial"); err != nil {
+		if h.file, err = scratchFile(s.dir); err != nil {
 			return fmt.Errorf("set runs aside: %w", err)
 		}
-		os.Remove(h.file.Name()) // the space then comes back even after a crash
 	}
 	out := bufio.NewWriterSize(h.file, 256<<10)
 	for i := range h.piles {
@@ -107,6 +106,15 @@ func (s *shuffle[T]) spill(worker int) (err error) {
 		return fmt.Errorf("set runs aside: %w", err)
 	}
 	return nil
+}
+
+// scratchFile returns a file without a name, so its space comes back even after a crash.
+func scratchFile(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "*.partial")
+	if err == nil {
+		os.Remove(file.Name())
+	}
+	return file, err
 }
 
 // A sorter holds the memory for reading one partition after another.

@@ -20,6 +20,7 @@ type worker struct {
 	judge      *rules.Judge
 	ids, texts lookup
 	batch      *event.Batch
+	sampler    *sampler
 
 	// numbers holds, for each label, one more than the number of each text in
 	// the batch's dictionary, or zero until it is needed.
@@ -30,8 +31,8 @@ type worker struct {
 	spills int
 }
 
-func newWorker(c *Count, number int) *worker {
-	w := &worker{count: c, number: number, judge: c.options.Rules.NewJudge()}
+func newWorker(c *Count, number int, sampler *sampler) *worker {
+	w := &worker{count: c, number: number, judge: c.options.Rules.NewJudge(), sampler: sampler}
 	w.ids.dictionary, w.texts.dictionary = c.ids, c.texts
 	return w
 }

@@ -78,6 +78,7 @@ func (t *Trial) Compare(ctx context.Context, records []settings.Record) (change 
 		}
 	}
 	change.Before, change.After, change.Videos = totalOf(was), totalOf(is), append([]api.Difference{}, largest.Sorted()...)
+	change.ReadingsBefore, change.ReadingsAfter = t.before.Readings, after.Readings
 	return change, nil
 }
 
@@ -85,19 +86,20 @@ func totalOf(t *generation.Tally) api.Total {
 	return api.Total{Videos: t.Videos, Views: t.Total.Views, Requests: t.Total.Requests, Bytes: t.Total.Bytes}
 }
 
-// Select returns the events that meet all the conditions given, and are not
-// retracted already. An empty agent or video is no condition.
-func (t *Trial) Select(ctx context.Context, agent, video string, span generation.Span) (*master.Identities, error) {
+// Select returns the events that are in a span, meet a request's other
+// conditions, and are not retracted already.
+func (t *Trial) Select(ctx context.Context, request api.RetractRequest, span generation.Span) (*master.Identities, error) {
 	selected, judge := new(master.Identities), t.settings.Rules.NewJudge()
 	err := t.snapshot.Scan(ctx, 1, nil, func(_ int, b *event.Batch) error {
 		b.Drop(t.settings.Retracted.Mask(b))
 		judge.Take(b)
 		spared := make([]bool, b.Len())
 		for group := range b.Groups() {
+			concerned := concerns(request, b, group)
 			for row, end := b.Rows(group); row < end; row++ {
 				at := int64(b.Time.Values[row])
-				spared[row] = agent != "" && b.Agent.Text(group) != agent || !span.Holds(generation.MinuteOf(at)) ||
-					video != "" && t.before.VideoOf(judge.Verdict(group, row), b.Viewer.Values[group], at) != video
+				spared[row] = !concerned || !span.Holds(generation.MinuteOf(at)) ||
+					request.Video != "" && t.before.VideoOf(judge.Verdict(group, row), b.Viewer.Values[group], at) != request.Video
 			}
 		}
 		b.Drop(spared)
@@ -105,4 +107,13 @@ func (t *Trial) Select(ctx context.Context, agent, video string, span generation
 		return nil
 	})
 	return selected, err
+}
+
+// concerns reports whether a group is of the request's agent, device and metric.
+func concerns(request api.RetractRequest, b *event.Batch, group int) bool {
+	is := func(c *event.Column, wanted string) bool { return wanted == "" || c.Text(group) == wanted }
+	if !b.IsReading(group) {
+		return is(&b.Agent, request.Agent) && request.Device+request.Metric == ""
+	}
+	return is(&b.Agent, request.Agent) && is(&b.Device, request.Device) && is(&b.Metric, request.Metric)
 }

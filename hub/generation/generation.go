@@ -29,6 +29,10 @@ type Generation struct {
 	failures        []Failure
 	ids, texts      stringTable
 
+	points       []byte // of all series
+	seriesPlaces []seriesPlace
+	seriesNames  stringTable
+
 	tallies tallyCache
 	data    mmap.MMap
 	holders atomic.Int64
@@ -92,6 +96,8 @@ func (g *Generation) read() error {
 	g.failures = flat.Records[Failure](sections[failuresSection])
 	g.ids = stringTable{flat.Records[uint64](sections[idEndsSection]), sections[idsSection]}
 	g.texts = stringTable{flat.Records[uint64](sections[textEndsSection]), sections[textsSection]}
+	g.points, g.seriesPlaces = sections[pointsSection], flat.Records[seriesPlace](sections[seriesPlacesSection])
+	g.seriesNames = stringTable{flat.Records[uint64](sections[seriesNameEndsSection]), sections[seriesNamesSection]}
 	return nil
 }
 

@@ -26,8 +26,12 @@ func (g *Generation) TextCount() int { return g.texts.len() }
 // Find returns the index of the video with an id, or NoVideo.
 func (g *Generation) Find(id string) int { return g.ids.find(id) }
 
+func (t stringTable) before(s string) int {
+	return sort.Search(t.len(), func(i int) bool { return string(t.at(uint32(i))) >= s })
+}
+
 func (t stringTable) find(s string) int {
-	i := sort.Search(t.len(), func(i int) bool { return string(t.at(uint32(i))) >= s })
+	i := t.before(s)
 	if i == t.len() || string(t.at(uint32(i))) != s {
 		return -1
 	}

@@ -1,5 +1,5 @@
 // Package generation stores the result of one recount: an immutable, indexed,
-// read-only file of exact views.
+// read-only file of exact views, and of readings free of repeats.
 //
 // A generation can always be made again from the master dataset, so it is not
 // synced to disk. It has a checksum, and one that a crash cut short is refused.
@@ -129,4 +129,5 @@ type Stamp struct {
 
 	ViewCount int64 `json:"views"`
 	Videos    int64 `json:"videos"` // with at least one view
+	Readings  int64 `json:"readings"`
 }

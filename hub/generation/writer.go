@@ -24,6 +24,7 @@ const (
 	claimsSection section = iota
 	looseSection
 	viewsSection
+	pointsSection
 	byTimeSection
 	byVideoSection
 	videoStartsSection
@@ -34,6 +35,9 @@ const (
 	idsSection
 	textEndsSection
 	textsSection
+	seriesPlacesSection
+	seriesNameEndsSection
+	seriesNamesSection
 	sectionCount
 )
 
@@ -48,8 +52,8 @@ type trailer struct {
 // RecentWindow is how long before a recount a view must have been active to be in Recent.
 const RecentWindow = 2 * time.Minute
 
-// A Writer streams a generation to a file. Call its Add methods in the order
-// in which they are declared, then Finish. It holds 20 bytes a view in memory.
+// A Writer streams a generation to a file. Call AddClaims, AddLoose, AddViews
+// and AddPoint in that order, then Finish. It holds 20 bytes a view in memory.
 type Writer struct {
 	path    string
 	file    *os.File
@@ -64,6 +68,7 @@ type Writer struct {
 	minutes    []uint64 // a flat.Key for each view
 	videos     []uint32
 	recent     []uint32
+	series     seriesWriter
 }
 
 // Create starts a generation whose records index the given ids, which are
@@ -109,12 +114,15 @@ func (w *Writer) Finish(failures []Failure) (*Generation, error) {
 	if uint64(len(w.videos)) > math.MaxUint32 {
 		return nil, errors.New("a generation holds at most 4,294,967,295 views")
 	}
+	w.endSeries()
 	w.addIndexes()
 	add(w, recentSection, w.recent)
 	add(w, figuresSection, w.figures)
 	add(w, failuresSection, failures)
 	w.addStrings(idEndsSection, w.ids)
 	w.addStrings(textEndsSection, w.texts)
+	add(w, seriesPlacesSection, w.series.places)
+	w.addStrings(seriesNameEndsSection, w.series.names)
 
 	w.trailer.ViewCount, w.trailer.Took = int64(len(w.videos)), time.Since(w.trailer.Created)
 	for _, figures := range w.figures {

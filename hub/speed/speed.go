@@ -8,6 +8,9 @@
 // may have forgotten a neighbour, or a late manifest may rename requests already
 // counted, it records the most that this could change, and the bounds widen by
 // that much. They always hold.
+//
+// Readings are kept as they came, up to a limit, once the layer has found their
+// times neither in its own table nor in the generation.
 package speed
 
 import (
@@ -21,12 +24,16 @@ import (
 	"github.com/viewtally/viewtally/internal/event"
 )
 
-// Sizes bound a layer's memory. Zero values mean the defaults, which come to about 130 MiB when all are full.
+// Sizes bound a layer's memory. Zero values mean the defaults, which come
+// to about 130 MiB for views and 60 MiB for readings when all are full.
 type Sizes struct {
 	Videos  int // counted exactly, in one slice of time or in all together
 	Entries int // videos in all slices together
 	Slices  int
 	Pairs   int // of viewer and video, remembered
+
+	Series   int // of device and metric, with readings since the generation
+	Readings int // in all those series together
 }
 
 func (s Sizes) orDefaults() Sizes {
@@ -35,6 +42,9 @@ func (s Sizes) orDefaults() Sizes {
 		Entries: cmp.Or(s.Entries, 1<<18),
 		Slices:  cmp.Or(s.Slices, 1<<13),
 		Pairs:   cmp.Or(s.Pairs, 1<<19),
+
+		Series:   cmp.Or(s.Series, 100_000),
+		Readings: cmp.Or(s.Readings, 2_000_000),
 	}
 }
 
@@ -66,6 +76,8 @@ type Layer struct {
 	slices   timeline
 	doubts   doubts
 	watchers watchers
+
+	series seriesTable
 }
 
 // New returns a layer that has seen no events.
@@ -93,6 +105,9 @@ func (l *Layer) Events() int64 { return l.events.Load() }
 
 // Add takes in events that neither the generation nor this layer has had.
 func (l *Layer) Add(batch *event.Batch) {
+	if batch.HasReadings() {
+		l.addReadings(batch)
+	}
 	l.judge.Take(batch)
 	l.judge.Claims(l.addClaim)
 	l.judge.Runs(l.addRun)

@@ -11,9 +11,9 @@ import (
 func exportCommand() *cobra.Command {
 	return withHub(&cobra.Command{
 		Use:   "export DIR",
-		Short: "Write all events and views as Parquet",
-		Long: `Write all events and views as Parquet, into DIR/events and DIR/views, with a folder
-for each UTC date. Running it again replaces the last export once the new one is whole.`,
+		Short: "Write all events, views and readings as Parquet",
+		Long: `Write Parquet into DIR/events, DIR/views and DIR/readings, with a folder for each UTC
+date. Running it again replaces the last export once the new one is whole.`,
 		Args: cobra.ExactArgs(1),
 	}, func(s *session) error {
 		wrote, err := export.To(s.ctx, s.Client, s.args[0])
@@ -23,6 +23,10 @@ for each UTC date. Running it again replaces the last export once the new one is
 		if wrote.LostSegments > 0 {
 			cli.Warn(s.Command, "the export lacks "+text.Plural(int64(wrote.LostSegments), "segment")+` that the hub has lost; see "viewtally status"`)
 		}
-		return say(s.Command, "Wrote %s and %s to %s.", text.Plural(wrote.Events, "event"), text.Plural(wrote.Views, "view"), s.args[0])
+		events, views := text.Plural(wrote.Events, "event"), text.Plural(wrote.Views, "view")
+		if wrote.Readings > 0 {
+			return say(s.Command, "Wrote %s, %s and %s to %s.", events, views, text.Plural(wrote.Readings, "reading"), s.args[0])
+		}
+		return say(s.Command, "Wrote %s and %s to %s.", events, views, s.args[0])
 	})
 }

@@ -33,12 +33,14 @@ out if they are sent again, and later ones count. To count a corrected log, use
 	flags := command.Flags()
 	flags.StringVar(&request.Agent, "agent", "", "only the events from this `AGENT`")
 	flags.StringVar(&request.Video, "video", "", "only the events of the video with this `ID`")
+	flags.StringVar(&request.Device, "device", "", "only the readings of this `DEVICE`")
+	flags.StringVar(&request.Metric, "metric", "", "only the readings of this `METRIC`")
 	rangeFlags(flags, &request.Range)
 	flags.StringVar(&request.Reason, "reason", "", "`TEXT` for whoever reads the record later")
 	flags.BoolVar(&request.Yes, "yes", false, "do not ask")
 	flags.BoolVar(&list, "list", false, "list the retractions")
 	flags.Uint64Var(&undo.ID, "undo", 0, "put back the events of the retraction with this `ID`")
-	for _, condition := range []string{"agent", "video", "last", "from", "to"} {
+	for _, condition := range []string{"agent", "video", "device", "metric", "last", "from", "to"} {
 		command.MarkFlagsMutuallyExclusive(condition, "list", "undo")
 	}
 	out.register(command)
@@ -66,10 +68,11 @@ func listRetractions(s *session, out output) error {
 		return err
 	}
 	return show(s.Command, out, list, func(list api.Retractions) *table.Table {
-		t := table.New("id", "created", "undone", "events", "agent", "video", "from", "to", "reason")
+		t := table.New("id", "created", "undone", "events", "agent", "video", "device", "metric", "from", "to", "reason")
 		for _, r := range list.Retractions {
 			t.Add(table.Count(int64(r.ID)), table.Time(r.Created), table.Time(r.Undone), table.Count(r.Events),
-				table.Text(r.Agent), table.Text(r.Video), table.Time(r.From), table.Time(r.To), table.Text(r.Reason))
+				table.Text(r.Agent), table.Text(r.Video), table.Text(r.Device), table.Text(r.Metric),
+				table.Time(r.From), table.Time(r.To), table.Text(r.Reason))
 		}
 		return t
 	}, nil)

@@ -24,7 +24,7 @@ Results go to standard output, and warnings to standard error. The exit code is
 	}
 	addGroup(root, "Start with:", reportCommand(), explainCommand())
 	addGroup(root, "Run a fleet:", hubCommand(), inviteCommand(), revokeCommand(), agentcmd.Agent(), agentcmd.Import())
-	addGroup(root, "Ask:", topCommand(), videoCommand(), queryCommand(), statusCommand(), exportCommand())
+	addGroup(root, "Ask:", topCommand(), videoCommand(), queryCommand(), readingsCommand(), statusCommand(), exportCommand())
 	addGroup(root, "Correct:", trackCommand(), untrackCommand(), rulesCommand(), retractCommand(), batchCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,

@@ -107,6 +107,9 @@ func printChange(p *printer, c api.Change) {
 	p.line("Views:    %s -> %s", text.Count(c.Before.Views), text.Count(c.After.Views))
 	p.line("Videos:   %s -> %s; the views of %s change", text.Count(c.Before.Videos), text.Count(c.After.Videos), text.Count(c.Changed))
 	p.line("Requests: %s -> %s", text.Count(c.Before.Requests), text.Count(c.After.Requests))
+	if c.ReadingsBefore+c.ReadingsAfter > 0 {
+		p.line("Readings: %s -> %s", text.Count(c.ReadingsBefore), text.Count(c.ReadingsAfter))
+	}
 	p.table(differenceRows(c))
 }
 

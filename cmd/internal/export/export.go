@@ -1,8 +1,8 @@
-// Package export writes a hub's events and views as Parquet.
+// Package export writes a hub's events, views and readings as Parquet.
 //
 // It fetches the sealed segments and the settings, and counts them itself with
-// the batch layer, so the two tables agree with each other whatever the hub does
-// meanwhile. Each table replaces the last export's only once both are whole.
+// the batch layer, so the tables agree with each other whatever the hub does
+// meanwhile. Each table replaces the last export's only once all are whole.
 package export
 
 import (
@@ -26,12 +26,12 @@ import (
 // Spark and Trino pass over names that begin with an underscore.
 const marker = "_viewtally"
 
-var tables = []string{"events", "views"}
+var tables = []string{"events", "views", "readings"}
 
 // A Summary says what an export wrote.
 type Summary struct {
-	Events, Views int64
-	LostSegments  int
+	Events, Views, Readings int64
+	LostSegments            int
 }
 
 // To exports all that a hub has received into dir.
@@ -64,8 +64,11 @@ func To(ctx context.Context, client *api.Client, dir string) (Summary, error) {
 		return Summary{}, err
 	}
 	defer counted.Release()
-	summary := Summary{Views: counted.ViewCount, LostSegments: len(snapshot.Lost)}
+	summary := Summary{Views: counted.ViewCount, Readings: counted.Readings, LostSegments: len(snapshot.Lost)}
 	if err := writeViews(ctx, filepath.Join(staged, "views"), counted); err != nil {
+		return Summary{}, err
+	}
+	if err := writeReadings(ctx, filepath.Join(staged, "readings"), counted); err != nil {
 		return Summary{}, err
 	}
 	if summary.Events, err = writeEvents(ctx, filepath.Join(staged, "events"), snapshot, current, counted); err != nil {

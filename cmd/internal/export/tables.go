@@ -94,6 +94,7 @@ func writeEvents(ctx context.Context, dir string, snapshot *master.Snapshot, s *
 	var written atomic.Int64
 	err := snapshot.Scan(ctx, len(writers), nil, func(worker int, b *event.Batch) error {
 		b.Drop(s.Retracted.Mask(b))
+		b.Drop(readingsIn(b))
 		written.Add(int64(b.Len()))
 		return writers[worker].write(b)
 	})
@@ -101,6 +102,17 @@ func writeEvents(ctx context.Context, dir string, snapshot *master.Snapshot, s *
 		err = errors.Join(err, w.out.close())
 	}
 	return written.Load(), err
+}
+
+// readingsIn marks the rows that belong in the readings table.
+func readingsIn(b *event.Batch) []bool {
+	marked := make([]bool, b.Len())
+	for group := range b.ReadingGroups() {
+		for row, end := b.Rows(group); row < end; row++ {
+			marked[row] = true
+		}
+	}
+	return marked
 }
 
 type eventWriter struct {

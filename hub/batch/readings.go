@@ -1,0 +1,198 @@
+package batch
+
+import (
+	"cmp"
+	"container/heap"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/viewtally/viewtally/hub/generation"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/flat"
+)
+
+// Readings are not partitioned as views are, since one series may hold nearly
+// all of them. Each worker sorts them a pileful at a time, and the piles are merged.
+
+// A sample is a reading on its way to the generation.
+type sample struct {
+	event.Point
+	series uint32 // its number in the dictionary
+	batch  uint32 // which settles who was first, between batches
+}
+
+func (s *sample) compare(other *sample) int {
+	switch {
+	case s.series != other.series:
+		return cmp.Compare(s.series, other.series)
+	case s.Time != other.Time:
+		return cmp.Compare(s.Time, other.Time)
+	}
+	return cmp.Compare(s.batch, other.batch)
+}
+
+func (s *sample) repeats(other *sample) bool { return s.series == other.series && s.Time == other.Time }
+
+// A sampler is one worker's share of the readings.
+type sampler struct {
+	names  *dictionary
+	dir    string
+	budget int // samples in memory
+
+	held, sorted []sample
+	keys, spare  []uint64
+	file         *os.File
+	size         int64
+	spilled      []stretch
+}
+
+func newSampler(names *dictionary, dir string, memory int) *sampler {
+	return &sampler{names: names, dir: dir, budget: memory / (2*flat.Size[sample]() + 2*flat.Size[uint64]())}
+}
+
+func (s *sampler) add(b *event.Batch) error {
+	for group := range b.ReadingGroups() {
+		name := string(generation.NameSeries(b.Device.Text(group), b.Metric.Text(group)))
+		series := s.names.number(name, xxh3.HashString(name))
+		for p := range b.Points(group) {
+			s.held = append(s.held, sample{p, series, uint32(b.Number)})
+		}
+	}
+	if len(s.held) <= s.budget {
+		return nil
+	}
+	return s.spill()
+}
+
+// sort empties held into sorted, keeping the first received of each series and time.
+func (s *sampler) sort() {
+	held, keys := s.held, s.keys[:0]
+	for i := range held {
+		keys = append(keys, flat.Key(held[i].series, i))
+	}
+	s.keys, s.spare = flat.SortKeys(keys, s.spare)
+	sortTies(s.keys, func(a, b uint64) int { return cmp.Or(held[uint32(a)].compare(&held[uint32(b)]), cmp.Compare(a, b)) })
+
+	s.held, s.sorted = held[:0], slices.Grow(s.sorted[:0], len(held))
+	for _, key := range s.keys {
+		if next := &held[uint32(key)]; len(s.sorted) == 0 || !next.repeats(&s.sorted[len(s.sorted)-1]) {
+			s.sorted = append(s.sorted, *next)
+		}
+	}
+}
+
+// sortTies sorts each run of keys that have the same order.
+func sortTies(keys []uint64, compare func(a, b uint64) int) {
+	for start, end := 0, 1; start < len(keys); end++ {
+		if end == len(keys) || keys[end]>>32 != keys[start]>>32 {
+			slices.SortFunc(keys[start:end], compare)
+			start = end
+		}
+	}
+}
+
+func (s *sampler) spill() (err error) {
+	if s.file == nil {
+		if s.file, err = scratchFile(s.dir); err != nil {
+			return fmt.Errorf("set readings aside: %w", err)
+		}
+	}
+	s.sort()
+	n, err := s.file.Write(flat.Bytes(s.sorted))
+	if err != nil {
+		return fmt.Errorf("set readings aside: %w", err)
+	}
+	s.spilled, s.size = append(s.spilled, stretch{s.size, len(s.sorted)}), s.size+int64(n)
+	return nil
+}
+
+func (s *sampler) close() {
+	if s.file != nil {
+		s.file.Close()
+	}
+	*s = sampler{}
+}
+
+// A cursor reads one sorted pile.
+type cursor struct {
+	next, buffer []sample
+	file         *os.File
+	unread       stretch
+}
+
+func (c *cursor) refill() error {
+	if len(c.next) > 0 || c.unread.records == 0 {
+		return nil
+	}
+	c.next = c.buffer[:min(len(c.buffer), c.unread.records)]
+	n, err := c.file.ReadAt(flat.Bytes(c.next), c.unread.offset)
+	if err != nil {
+		return fmt.Errorf("read readings back: %w", err)
+	}
+	c.unread = stretch{c.unread.offset + int64(n), c.unread.records - len(c.next)}
+	return nil
+}
+
+// cursors is a heap, by their next samples. It only ever shrinks.
+type cursors []*cursor
+
+func (c cursors) Len() int           { return len(c) }
+func (c cursors) Less(i, j int) bool { return c[i].next[0].compare(&c[j].next[0]) < 0 }
+func (c cursors) Swap(i, j int)      { c[i], c[j] = c[j], c[i] }
+func (c *cursors) Push(any)          {}
+func (c *cursors) Pop() any          { *c = (*c)[:len(*c)-1]; return nil }
+
+// cursors returns one for each of the sampler's piles. Their buffers share the memory that sorting has used.
+func (s *sampler) cursors() (piles cursors, err error) {
+	const fewest = 64
+	s.sort()
+	s.held, s.keys, s.spare = nil, nil, nil
+	if len(s.sorted) > 0 {
+		piles = append(piles, &cursor{next: s.sorted})
+	}
+	for _, pile := range s.spilled {
+		c := &cursor{buffer: make([]sample, max(s.budget/len(s.spilled), fewest)), file: s.file, unread: pile}
+		if err := c.refill(); err != nil {
+			return nil, err
+		}
+		piles = append(piles, c)
+	}
+	return piles, nil
+}
+
+// writeReadings merges all piles into the generation.
+func (c *Count) writeReadings(ctx context.Context, out *generation.Writer) error {
+	var piles cursors
+	for _, w := range c.workers {
+		own, err := w.sampler.cursors()
+		if err != nil {
+			return err
+		}
+		piles = append(piles, own...)
+	}
+	names := c.series.sort()
+	out.ExpectSeries(names.words)
+	last := sample{Point: event.Point{Time: -1}}
+	for heap.Init(&piles); len(piles) > 0; {
+		top := piles[0]
+		if next := &top.next[0]; !next.repeats(&last) {
+			last = *next
+			out.AddPoint(names.ranks[last.series], last.Point)
+		}
+		if top.next = top.next[1:]; len(top.next) == 0 {
+			if err := cmp.Or(ctx.Err(), top.refill()); err != nil {
+				return err
+			}
+		}
+		if len(top.next) == 0 {
+			heap.Pop(&piles)
+		} else {
+			heap.Fix(&piles, 0)
+		}
+	}
+	return nil
+}
