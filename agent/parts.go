@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -73,7 +72,7 @@ func runParts(ctx context.Context, config Config, link *link, board *notice.Boar
 // to any other the same lines would be new events by new viewers.
 func (p *parts) openSpool() (err error) {
 	hash := p.edge.KeyedHash()
-	io.WriteString(hash, "spool")
+	hash.Write([]byte("spool"))
 	root, name := filepath.Join(p.config.Data, "spool"), hex.EncodeToString(hash.Sum(nil)[:4])
 	p.spool, err = spool.Open(spool.Options{Dir: filepath.Join(root, name), Owner: p.link.name, Max: p.config.SpoolMax, Board: p.board})
 	entries, _ := os.ReadDir(root) // only for a warning

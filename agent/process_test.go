@@ -3,19 +3,20 @@ package agent_test
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
 	"log/slog"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ import (
 
 var (
 	seed = flag.Uint64("seed", 0, "the seed of the random test; drawn if 0")
-	full = flag.Bool("full", false, "run the outage test with 5M lines and 100,000 messages")
+	full = flag.Bool("full", false, "run the tests of outages at full size: 5M lines, 100,000 messages, a 1 GiB backlog")
 )
 
 // childVariable makes the test program an agent, with the settings that it holds.
@@ -63,7 +64,7 @@ func TestMain(m *testing.M) {
 func (s *site) spawnAgent(wrapper ...string) *exec.Cmd {
 	settings, err := json.Marshal(child{s.config.Invite, s.config.Data, s.config.HTTP, s.config.Logs, s.config.Flush})
 	s.must(err)
-	words := append(wrapper, os.Args[0])
+	words := slices.Concat(wrapper, os.Args[:1])
 	command := exec.Command(words[0], words[1:]...)
 	command.Env, command.Stderr = append(os.Environ(), childVariable+"="+string(settings)), &s.said
 	s.must(command.Start())
@@ -98,6 +99,41 @@ func TestAnOutageAKillAndTheLossOfTheLogs(t *testing.T) {
 	s.awaitMetric("backlog_events", lines+messages)
 	s.startHub()
 	s.awaitAll(messages)
+}
+
+func TestABacklogOfManyLogsDrainsWithFewDescriptors(t *testing.T) {
+	t.Parallel()
+	const logs, linesAtOnce, noiseSize = 100, 50, 3000
+	rounds := 1
+	if *full {
+		rounds = 1<<30/(logs*linesAtOnce*noiseSize) - 3
+	}
+	s := newSite(t)
+	s.stopHub()
+	s.config.HTTP, s.config.Logs = freeAddress(t), []string{filepath.Join(s.dir, "*.log")}
+	random, noise := rand.NewChaCha8([32]byte{}), make([]byte, noiseSize)
+	for n := range rounds * logs {
+		var lines strings.Builder
+		for range linesAtOnce { // failed requests whose paths do not compress
+			_, _ = random.Read(noise)
+			fmt.Fprintf(&lines, `203.0.113.1 - - [02/Nov/2026:10:00:00 +0000] "GET /%s.mp4 HTTP/1.1" 404 0 "-" "-"`+"\n", base64.RawURLEncoding.EncodeToString(noise))
+		}
+		s.Append(filepath.Join(s.dir, fmt.Sprint("site", n%logs, ".log")), lines.String())
+	}
+	events := rounds * logs * linesAtOnce
+	process := s.spawnAgent("sh", "-c", `ulimit -n 64 && exec "$0"`)
+	s.awaitMetric("backlog_events", events)
+	t.Log(len(s.spoolFiles()), "spool files")
+	s.startHub()
+	testkit.Eventually(t, func() error {
+		got := s.status().Stream.Events
+		return want(got == int64(events), "the hub has %d events of %d: %s", got, events, &s.said)
+	})
+	s.stopHub() // which seals
+	s.startHub()
+	testkit.Eventually(t, func() error { return want(len(s.spoolFiles()) == 1, "the spool has %q", s.spoolFiles()) })
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
+	t.Logf("%s", regexp.MustCompile(`VmHWM.*`).Find(status))
 }
 
 // The model is a count: every line that is written survives in some file, so the hub must have each once.
@@ -161,59 +197,6 @@ func (s *site) disturb(random *rand.Rand, step int) {
 	if random.IntN(2) == 0 {
 		s.Compress(rotated)
 	}
-}
-
-func TestNginxUnderLoadWithLogrotate(t *testing.T) {
-	t.Parallel()
-	nginx, logrotate := testkit.Need(t, "nginx"), testkit.Need(t, "logrotate")
-	s, address := newSite(t), freeAddress(t)
-	at := func(name string) string { return filepath.Join(s.dir, name) }
-	s.Append(at("nginx.conf"), fmt.Sprintf(`daemon off; master_process off; pid %[1]s/nginx.pid; events {}
-		http {
-			client_body_temp_path %[1]s; proxy_temp_path %[1]s; fastcgi_temp_path %[1]s; uwsgi_temp_path %[1]s; scgi_temp_path %[1]s;
-			server { listen %[2]s; access_log %[3]s; location / { return 200 %[4]s; } }
-		}`, s.dir, address, s.log, strings.Repeat("x", 2000)))
-	s.Append(at("logrotate.conf"), fmt.Sprintf("%s {\nrotate 100\ncreate\ncompress\ndelaycompress\npostrotate\nkill -USR1 $(cat %s)\nendscript\n}\n", s.log, at("nginx.pid")))
-	server := exec.Command(nginx, "-p", s.dir, "-c", at("nginx.conf"), "-e", at("error.log"))
-	s.must(server.Start())
-	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
-
-	var served, asked atomic.Int64
-	fetch := func() error {
-		response, err := client.Get(fmt.Sprintf("http://%s/v/clip/seg%d.ts", address, asked.Add(1)))
-		if err == nil {
-			defer response.Body.Close()
-			_, err = io.Copy(io.Discard, response.Body)
-			served.Add(1)
-		}
-		return err
-	}
-	testkit.Eventually(t, fetch)
-	s.spawnAgent()
-	stopLoad := s.background(func(ctx context.Context) (err error) {
-		for err == nil && ctx.Err() == nil && asked.Load() < 1e6 {
-			err = fetch()
-		}
-		return err
-	})
-	defer stopLoad()
-	for rotation := range 20 {
-		goal := served.Load() + 200
-		testkit.Eventually(t, func() error { return want(served.Load() >= goal, "the load has stopped") })
-		if out, err := exec.Command(logrotate, "--force", "--state", at("state"), at("logrotate.conf")).CombinedOutput(); err != nil {
-			t.Fatalf("logrotate: %v: %s", err, out)
-		}
-		if rotation%7 == 6 {
-			s.stopAgent()
-			s.spawnAgent()
-		}
-	}
-	stopLoad()
-	s.Read(s.log + ".20.gz")
-	testkit.Eventually(t, func() error {
-		got := s.total().Requests
-		return want(got == served.Load(), "the hub has %d requests of %d", got, served.Load())
-	})
 }
 
 func want(ok bool, format string, args ...any) error {

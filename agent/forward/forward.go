@@ -84,10 +84,10 @@ func (f *Forwarder) Run(ctx context.Context) error {
 }
 
 func unlessDone(ctx context.Context, err error) error {
-	if ctx.Err() != nil || errors.Is(err, errDelivered) {
-		return nil
+	if ctx.Err() == nil && !errors.Is(err, errDelivered) {
+		return err
 	}
-	return err
+	return nil
 }
 
 // serve uses one connection until it is lost or the work ends.

@@ -21,7 +21,6 @@ import (
 func Agent() *cobra.Command {
 	var config agent.Config
 	var hub cli.HubFlags
-	var logs []string
 	command := &cobra.Command{
 		Use:   "agent [flags] [LOG...]",
 		Short: "Follow logs and send their views to a hub",
@@ -33,7 +32,7 @@ events wait in a spool on disk.`,
   viewtally agent --http 127.0.0.1:8480`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			if config.Logs = append(logs, args...); len(config.Logs) == 0 && config.HTTP == "" && config.Beacon == "" {
+			if config.Logs = append(config.Logs, args...); len(config.Logs) == 0 && config.HTTP == "" && config.Beacon == "" {
 				return cli.Usagef("name a log to follow, or an address for --http or --beacon")
 			}
 			config.Reinvite = func() (jetstream.Invite, string, error) { return identity(&hub) }
@@ -41,12 +40,13 @@ events wait in a spool on disk.`,
 				return err
 			}
 			config.Logger = cli.Logger(command)
+			go returnMemory(command.Context())
 			return agent.Run(command.Context(), config)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&config.Data, "data", cli.DataDir("agent"), "`DIR` for the spool")
-	flags.StringArrayVar(&logs, "log", nil, "a `LOG` to follow, for use in --config and the environment (repeatable)")
+	flags.StringArrayVar(&config.Logs, "log", nil, "a `LOG` to follow, for use in --config and the environment (repeatable)")
 	hub.Register(flags)
 	InputFlags(flags, &config)
 	return cli.LongRunning(command)
