@@ -46,13 +46,16 @@ func (i Invite) Connect(options ...nats.Option) (*nats.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`the "ca" of invite %q is %w; get a new invite`, i.Name, err)
 	}
-	all = append(all, func(o *nats.Options) error {
-		if i.needsTLS() { // to the library, any TLSConfig means that TLS is required
-			o.TLSConfig = trust
-		}
-		return nil
-	})
+	if i.needsTLS() {
+		all = append(all, nats.Secure(trust))
+	}
 	conn, err := nats.Connect(i.URL, append(all, options...)...)
+	// The library cannot be given an authority without requiring TLS, so a
+	// loopback hub that has gained it since the invite takes a second try.
+	if isDistrust(err) && !i.needsTLS() && i.CAFingerprint != "" {
+		i.TLS = true
+		return i.Connect(options...)
+	}
 	if err != nil {
 		return nil, i.Explain(err)
 	}
@@ -77,6 +80,11 @@ func IsLoopback(host string) bool {
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
+func isDistrust(err error) bool {
+	_, is := errors.AsType[*tls.CertificateVerificationError](err)
+	return is
+}
+
 // ErrRefused means that a hub answered, and does not accept the invite.
 var ErrRefused = errors.New("refused the invite")
 
@@ -85,7 +93,7 @@ func (i Invite) Explain(err error) error {
 	if errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthRevoked) {
 		return fmt.Errorf(`the hub at %s %w %q: it was revoked, replaced or made by another hub; get a new one with "viewtally invite %[3]s --replace"`, i.URL, ErrRefused, i.Name)
 	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if isDistrust(err) {
 		return fmt.Errorf("the server at %s is not the hub that made this invite (%w); check the address, or get a new invite", i.URL, err)
 	}
 	if errors.Is(err, nats.ErrSecureConnWanted) {
