@@ -1,0 +1,2 @@
+// Package deploy has the files that install and run viewtally, and their tests.
+package deploy
