@@ -66,7 +66,7 @@ func (h *hub) trendAlerts(raised alert.Set, due bool) alert.Set {
 	defer release()
 	// Without a day's history nothing is usual, and every video would trend.
 	dayAgo := state.Now.Add(-24 * time.Hour).UTC().Format(time.RFC3339)
-	if history, err := state.Top(api.TopRequest{Range: api.Range{To: dayAgo}, Limit: api.Limit(1)}); err != nil || history.Total.Views == 0 {
+	if history, err := state.Top(api.TopRequest{Range: api.Range{To: dayAgo}, Limit: new(1)}); err != nil || history.Total.Views == 0 {
 		return nil
 	}
 	ranking, _ := state.Top(api.TopRequest{Range: api.Range{Last: "1h"}, By: api.ByTrending}) // this request is never refused

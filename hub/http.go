@@ -50,7 +50,7 @@ func (p *publicCounts) get() (web.Counts, error) {
 	if catalogue == p.catalogue && now.layer == p.moment.layer && state.Now.Before(p.restUntil) {
 		return web.Counts{Views: p.counts.Views}, nil
 	}
-	top, err := state.Top(api.TopRequest{Limit: api.Limit(0)})
+	top, err := state.Top(api.TopRequest{Limit: new(0)})
 	if err != nil {
 		return web.Counts{}, err
 	}

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -109,8 +108,8 @@ func (s *site) question(endpoint service.Endpoint) route {
 				return err
 			}
 		}
-		w.Write(reply)
-		io.WriteString(w, "\n")
+		_, _ = w.Write(reply) // the client may have gone
+		fmt.Fprintln(w)
 		return nil
 	}
 }

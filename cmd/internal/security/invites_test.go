@@ -144,7 +144,7 @@ func TestNoPasswordIsLoggedOrStored(t *testing.T) {
 		raw, err := net.Dial("tcp", strings.TrimPrefix(me.URL, "nats://"))
 		testkit.Must(t, err)
 		fmt.Fprintf(raw, "CONNECT {\"user\":\"me\",\"pass\":%q}\r\nPASS %[1]s\r\n", me.Password)
-		io.Copy(io.Discard, raw)
+		_, _ = io.Copy(io.Discard, raw) // until the hub hangs up
 		raw.Close()
 	}
 	awaitText(t, logPath, "authentication error")

@@ -132,7 +132,7 @@ func TestAClientRefusesABorrowedAuthority(t *testing.T) {
 		defer close(heard)
 		if conn, err := listener.Accept(); err == nil {
 			defer conn.Close()
-			io.WriteString(conn, "INFO {\"tls_required\":true}\r\n")
+			fmt.Fprint(conn, "INFO {\"tls_required\":true}\r\n")
 			line, _ := bufio.NewReader(tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{*forged}})).ReadString('\n')
 			heard <- line
 		}
