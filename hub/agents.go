@@ -27,7 +27,7 @@ func (h *hub) heartbeat(ctx context.Context, agent string, beat jetstream.Heartb
 			h.Logger.Warn("cannot store an agent's state", "error", err)
 		}
 	}
-	fates := h.fates(agent, beat, jetstream.Pending)
+	came, fates := time.Now(), h.fates(agent, beat, jetstream.Pending)
 	if slices.Contains(fates, jetstream.Pending) {
 		ctx, cancel := context.WithTimeout(ctx, receiptWait)
 		defer cancel()
@@ -35,6 +35,7 @@ func (h *hub) heartbeat(ctx context.Context, agent string, beat jetstream.Heartb
 			fates = h.fates(agent, beat, jetstream.Missing)
 		}
 	}
+	h.noteReceipt(agent, beat, fates, came)
 	return jetstream.Receipt{Fates: fates}, nil
 }
 

@@ -25,6 +25,9 @@ type broker interface {
 	TLS() *tls.Config
 	// Disconnect cuts off the holder of an invite that has ended.
 	Disconnect(user embedded.User) error
+	// Stalled returns why a stream takes no writes until Reopen, or nil.
+	Stalled() error
+	Reopen() error
 	Close()
 }
 

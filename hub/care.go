@@ -3,27 +3,71 @@ package hub
 import (
 	"bytes"
 	"context"
-	"fmt"
+	"errors"
+	"io/fs"
 	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/fleet"
 	"github.com/viewtally/viewtally/hub/master"
 	"github.com/viewtally/viewtally/hub/service"
-	"github.com/viewtally/viewtally/internal/text"
+	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
-// care is what the hub remembers between rounds of tend.
-type care struct{}
+// care is what the hub remembers between its chores.
+type care struct {
+	// checked holds, for each agent, the time.Time at which it last found nothing missing.
+	checked sync.Map
+	// unmended is the first damage that the last verification left, if any.
+	unmended atomic.Pointer[api.Damage]
+	// wasFull says that the streams stalled for want of room. Only resumeWriting uses it.
+	wasFull bool
+	// verifying is held by whoever verifies.
+	verifying sync.Mutex
+}
 
-// tend does the chores that keep the stored data in order, until ctx ends.
+// A chore is work that keeps the stored data in order.
+type chore struct {
+	name         string
+	first, every time.Duration
+	do           func(context.Context) error
+}
+
+// tend does each chore whenever it is due, until ctx ends.
 func (h *hub) tend(ctx context.Context) error {
-	for sleep(ctx, fleet.SilentAfter) {
-		if err := h.fleet.Save(ctx, false); err != nil && ctx.Err() == nil {
-			h.Logger.Warn("cannot store the agents' states", "error", err)
-		}
+	const moment = 250 * time.Millisecond
+	var group errgroup.Group
+	for _, c := range []chore{
+		{"resume writing", 0, 2 * moment, h.resumeWriting},
+		{"review the gaps", 0, moment, h.reviewGaps},
+		{"sync the journal", time.Second, time.Second, func(context.Context) error { h.dataset.SyncJournal(); return nil }},
+		{"store the agents' states", fleet.SilentAfter, fleet.SilentAfter, func(ctx context.Context) error { return h.fleet.Save(ctx, false) }},
+		{"restore missing copies", time.Minute, time.Minute, h.mend},
+		{"verify and trim", 10 * time.Minute, 24 * time.Hour, h.scrub},
+	} {
+		group.Go(func() error {
+			for pause, failing := c.first, false; sleep(ctx, pause); pause = c.every {
+				err := c.do(ctx)
+				if err != nil && !failing && ctx.Err() == nil {
+					h.Logger.Warn("cannot "+c.name, "error", err)
+				}
+				failing = err != nil
+			}
+			return ctx.Err()
+		})
 	}
-	return ctx.Err()
+	return group.Wait()
+}
+
+func (h *hub) mend(ctx context.Context) error {
+	return errors.Join(h.streams.Recreate(ctx), h.settings.Archive().Mend(ctx, h.settings.Current().Sequence), h.dataset.Mend(ctx))
 }
 
 // careEndpoints are those that look after the stored data.
@@ -31,37 +75,8 @@ func (h *hub) careEndpoints() []service.Endpoint {
 	return []service.Endpoint{
 		{Subject: api.SealSubject, Handle: service.JSON(h.seal)},
 		{Subject: api.ReadSubject, Handle: h.read},
+		{Subject: api.VerifySubject, Handle: service.JSON(h.verify)},
 	}
-}
-
-// gapWarnings say which events are known to be missing. While there is one, no reply is exact.
-func gapWarnings(stats *master.Stats, generation uint64) (warnings []string) {
-	if len(stats.Lost) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s of the master dataset, from number %d, cannot be read from either copy; import the logs of that time again",
-			text.Plural(int64(len(stats.Lost)), "segment"), stats.Lost[0]))
-	}
-	if stats.Awaited > 0 && !stats.Behind {
-		warnings = append(warnings, fmt.Sprintf("the intake stream has lost %s that generation %d counts; the agents will send them again",
-			text.Plural(stats.Awaited, "event"), generation))
-	}
-	return warnings
-}
-
-// streamStatus describes the stored data, and what is wrong with it besides gaps.
-func (h *hub) streamStatus(ctx context.Context) (status api.StreamStatus, problems []api.Alert, err error) {
-	intake, err := h.streams.State(ctx, h.streams.Intake)
-	if err != nil {
-		return status, nil, err
-	}
-	stats := h.dataset.Stats()
-	if stats.SealError != nil {
-		problems = append(problems, api.Alert{Kind: api.StoreFilling, Message: fmt.Sprintf("events cannot be sealed (%v); make room on the hub's disk", stats.SealError)})
-	}
-	return api.StreamStatus{
-		LastSequence: intake.LastSeq, ReadSequence: stats.ReadSequence, IntakeBytes: int64(intake.Bytes),
-		Events: stats.Events, SealedEvents: stats.SealedEvents, Segments: int64(stats.Segments), SegmentBytes: stats.SegmentBytes,
-		Repeats: stats.Repeats, Junk: stats.Junk,
-	}, problems, nil
 }
 
 // seal moves all that was received into segments, so that read can hand it out.
@@ -69,22 +84,38 @@ func (h *hub) seal(ctx context.Context, _ api.Empty) (api.Holdings, error) {
 	if err := h.catchUp(ctx); err != nil {
 		return api.Holdings{}, err
 	}
+	// The settings come first, so that no retraction among them names a later segment.
+	settings := h.settings.Current().Sequence
 	if err := h.dataset.Seal(ctx); err != nil {
 		return api.Holdings{}, err
 	}
 	stats := h.dataset.Stats()
-	return api.Holdings{Segments: stats.Segments, Lost: stats.Lost, Events: stats.SealedEvents, Settings: h.settings.Current().Sequence}, nil
+	return api.Holdings{Segments: stats.Segments, Lost: stats.Lost, Events: stats.SealedEvents, Settings: settings, Gaps: describeGaps(stats)}, nil
 }
 
-func (h *hub) read(ctx context.Context, _ string, body []byte) ([]byte, error) {
+func (h *hub) read(ctx context.Context, _ string, body []byte) (data []byte, err error) {
 	request, err := service.Decode[api.ReadRequest](body)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case request.Segment > 0 && request.Segment <= h.dataset.Stats().Segments:
-		return h.dataset.Read(ctx, request.Segment, new(bytes.Buffer))
-	case request.Setting > 0 && request.Setting <= h.settings.Current().Sequence:
-		return h.settings.Read(ctx, request.Setting)
 	}
-	return nil, api.Errorf(http.StatusNotFound, "no such record; %s says how many there are", api.SealSubject)
+	among := func(number, count uint64) bool { return number > 0 && number <= count }
+	switch segments := h.dataset.Stats().Segments; {
+	case among(request.Segment, segments):
+		data, err = h.dataset.Read(ctx, request.Segment, new(bytes.Buffer))
+	case among(request.Inventory, segments):
+		_, ledger := h.dataset.Archives()
+		data, err = ledger.Read(ctx, request.Inventory, new(bytes.Buffer))
+	case among(request.Setting, h.settings.Current().Sequence):
+		data, err = h.settings.Archive().Read(ctx, request.Setting, new(bytes.Buffer))
+	case request.Invite:
+		data, err = os.ReadFile(h.adminInvitePath())
+	case request.Gaps:
+		data, err = os.ReadFile(filepath.Join(h.Data, master.GapFile))
+	default:
+		return nil, api.Errorf(http.StatusNotFound, "no such record; %s says how many there are", api.SealSubject)
+	}
+	if errors.Is(err, streams.ErrNoCopy) || errors.Is(err, fs.ErrNotExist) {
+		return nil, api.Errorf(http.StatusNotFound, `%v; see "viewtally verify"`, err)
+	}
+	return data, err
 }

@@ -120,6 +120,7 @@ func Run(ctx context.Context, config Config) error {
 
 	if err = h.open(ctx, conn); err == nil {
 		defer func() { h.layers.generation.Release() }()
+		defer h.dataset.Close()
 		err = h.serve(ctx, conn)
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -133,7 +134,7 @@ func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
 	if h.streams, err = streams.Open(ctx, conn, 1); err != nil {
 		return err
 	}
-	if h.settings, err = settings.Open(ctx, h.streams); err != nil {
+	if h.settings, err = settings.Open(ctx, h.streams, h.Data, h.Logger); err != nil {
 		return err
 	}
 	if h.fleet, err = fleet.Open(ctx, h.streams.Agents); err != nil {
@@ -150,7 +151,7 @@ func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
 		return err
 	}
 	h.dataset = master.New(master.Options{
-		Streams: h.streams, Dir: filepath.Join(h.Data, "segments"), Logger: h.Logger,
+		Streams: h.streams, Data: h.Data, Logger: h.Logger,
 		Fresh: func(batch *event.Batch) { h.current().speed.Add(batch) },
 	})
 	g, err := h.lastGeneration()

@@ -98,7 +98,7 @@ func (h *hub) lastGeneration() (*generation.Generation, error) {
 
 // load reads the master dataset, and has the speed layer cover what the generation does not.
 func (h *hub) load(ctx context.Context) error {
-	if err := h.dataset.Load(ctx); err != nil {
+	if err := h.dataset.Load(ctx, h.settings.Current().Accepted); err != nil {
 		return err
 	}
 	h.generations.NoteAll()
@@ -108,17 +108,24 @@ func (h *hub) load(ctx context.Context) error {
 			h.Logger.Warn("passing over a generation", "generation", h.current().generation.Number, "error", err)
 		}
 	}
-	// A recount is quicker than to estimate all history, but is not always wanted or possible.
-	if errors.Is(err, master.ErrForeign) && h.BatchEvery > 0 && h.dataset.Stats().Events > 0 {
-		_, err = h.recount(ctx)
-	}
 	if err != nil {
-		err = h.swap(ctx, h.noGeneration())
+		err = h.startOver(ctx)
 	}
 	if err == nil {
 		close(h.loaded)
 	}
 	return err
+}
+
+// startOver replaces layers that no longer fit the dataset. The caller must have the turn.
+func (h *hub) startOver(ctx context.Context) error {
+	// A recount is quicker than to estimate all history, but is not always wanted or possible.
+	if h.BatchEvery > 0 && h.dataset.Stats().Events > 0 {
+		if _, err := h.recount(ctx); err == nil {
+			return nil
+		}
+	}
+	return h.swap(ctx, h.noGeneration())
 }
 
 // takeTurn waits until the layers hold all that the stream holds now, and

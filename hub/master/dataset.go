@@ -3,10 +3,10 @@ package master
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,7 +20,7 @@ import (
 // Options say where a Dataset is kept and who hears of new events.
 type Options struct {
 	Streams *streams.Streams
-	Dir     string // for the local segments
+	Data    string // the hub's data folder
 	Logger  *slog.Logger
 	// Fresh is called with each batch of events never seen before, one call at
 	// a time. The batch is reused afterwards.
@@ -30,26 +30,38 @@ type Options struct {
 // A Dataset is a hub's hold on the master dataset. It is safe for concurrent
 // use, once Load has returned.
 type Dataset struct {
-	archive
-	fresh func(*event.Batch)
+	streams          *streams.Streams
+	segments, ledger *streams.Archive
+	data             string
+	log              *slog.Logger
+	fresh            func(*event.Batch)
 
 	mu        sync.Mutex
 	all       Identities
 	unsealed  Identities
 	tail      event.Builder
 	tailSince time.Time
-	// counted holds the events that the last Replay's position has and this
-	// dataset does not: after a restart, those of the tail. Fresh is spared them.
-	counted   *Identities
-	checksums []uint32   // of each segment; 0 for a lost one
-	sealedAt  Checkpoint // that of the last segment
-	read      Checkpoint // the last message taken from the intake stream
-	scratch   event.Batch
-	retryAt   time.Time // of a seal that failed
-	stats     Stats
+	journal   journal
+	// counted holds the events that Fresh's listener has and this dataset has
+	// lost. Fresh is spared them when they come again.
+	counted *Identities
+	seals   []seal // by segment
+	scratch event.Batch
+	retryAt time.Time // of a seal that failed
+	stats   Stats
+	reading
+	losses
 
 	published atomic.Pointer[Stats]
 	receiving atomic.Bool
+}
+
+// A seal sums up a segment. That of a lost one is zero.
+type seal struct {
+	checksum      uint32
+	intake        Checkpoint
+	time          time.Time
+	events, bytes int64
 }
 
 // Stats describe a Dataset.
@@ -59,10 +71,12 @@ type Stats struct {
 	SegmentBytes         int64
 	Lost                 []uint64 // segments of which no copy is left
 	ReadSequence         uint64
-	// Awaited is the number of events in the last Replay's position that have
-	// not been received. Unless the dataset is behind, the stream has lost them.
+	// Gaps say which events are known to be missing, but for those accepted as lost.
+	Gaps []Gap
+	// Awaited is the number of events that Fresh's listener has, from before the
+	// last Replay or since, and that the dataset has lost.
 	Awaited int64
-	// Behind says that the intake stream is known to hold events which Fresh has not had.
+	// Behind says that the intake stream may hold events which Fresh has not had.
 	Behind    bool
 	SealError error // why the tail could not be sealed, until it is
 
@@ -70,13 +84,14 @@ type Stats struct {
 	Repeats int64 // events
 	Junk    int64 // messages that are not batches
 
+	seals     []seal        // never changed
 	following bool          // ReadSequence has been checked against the stream
 	changed   chan struct{} // closed when there are newer Stats
 }
 
 // New returns a Dataset that has yet to Load.
 func New(options Options) *Dataset {
-	d := &Dataset{archive: archive{streams: options.Streams, dir: options.Dir, log: options.Logger}, fresh: options.Fresh}
+	d := &Dataset{streams: options.Streams, data: options.Data, log: options.Logger, counted: new(Identities), fresh: options.Fresh}
 	d.stats.Behind = true
 	d.announce()
 	return d
@@ -90,69 +105,61 @@ func (d *Dataset) Receiving() bool { return d.receiving.Load() }
 
 func (d *Dataset) announce() {
 	stats := d.stats
-	stats.Segments, stats.ReadSequence, stats.changed = uint64(len(d.checksums)), d.read.Sequence, make(chan struct{})
+	stats.Segments, stats.ReadSequence, stats.changed = d.count(), d.read.Sequence, make(chan struct{})
+	stats.Gaps, stats.Awaited, stats.seals = d.gaps(), d.counted.Len(), d.seals
 	if old := d.published.Swap(&stats); old != nil {
 		close(old.changed)
 	}
 }
 
-// Load reads the identities of every segment, and restores a copy that is
-// missing from either the stream or the folder.
-func (d *Dataset) Load(ctx context.Context) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err := os.MkdirAll(d.dir, 0o700); err != nil {
-		return err
+// Read returns the checked, stored form of a segment, in buffer if it can.
+func (d *Dataset) Read(ctx context.Context, number uint64, buffer *bytes.Buffer) ([]byte, error) {
+	data, err := d.segments.Read(ctx, number, buffer)
+	if errors.Is(err, streams.ErrNoCopy) {
+		d.suspect.Store(true)
 	}
-	last, published, err := d.last(ctx)
-	if err != nil {
-		return err
-	}
-	var buffer bytes.Buffer
-	for number := uint64(1); number <= last && ctx.Err() == nil; number++ {
-		data, err := d.Read(ctx, number, &buffer)
-		if errors.Is(err, ErrNoSegment) {
-			d.log.Error("a segment of the master dataset is lost", "segment", number)
-			d.checksums, d.stats.Lost = append(d.checksums, 0), append(d.stats.Lost, number)
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		if !published[number] {
-			d.log.Warn("publishing again a segment that the master stream lost", "segment", number, "error", d.publish(ctx, number, data))
-		}
-		segment, err := decodeInto(&d.scratch, number, data, event.AllBut(event.AgentTag, event.SourceTag, event.PositionTag)...)
-		if err != nil {
-			return err
-		}
-		d.all.Add(&d.scratch)
-		d.stats.Events += int64(d.scratch.Len())
-		d.noteSealed(segment, data, d.scratch.Len())
-	}
-	d.read = d.sealedAt
-	d.announce()
-	return ctx.Err()
+	return data, err
 }
 
+// Archives returns those of the segments and of the ledger.
+func (d *Dataset) Archives() (segments, ledger *streams.Archive) { return d.segments, d.ledger }
+
+func (d *Dataset) count() uint64 { return uint64(len(d.seals)) }
+
 func (d *Dataset) noteSealed(segment Segment, data []byte, events int) {
-	d.checksums, d.sealedAt = append(d.checksums, envelope.Checksum(data)), segment.Intake
+	d.seals = append(d.seals, seal{envelope.Checksum(data), segment.Intake, segment.Sealed, int64(events), int64(len(data))})
 	d.stats.SealedEvents += int64(events)
 	d.stats.SegmentBytes += int64(len(data))
+}
+
+// sealedAt returns how far the segments cover the intake stream.
+func (d *Dataset) sealedAt() Checkpoint {
+	if len(d.seals) == 0 {
+		return Checkpoint{}
+	}
+	return d.seals[len(d.seals)-1].intake
 }
 
 // admit drops a batch's repeats, and passes on the events that are new.
 func (d *Dataset) admit(batch *event.Batch) {
 	batch.Drop(d.all.Add(batch))
 	d.stats.Events += int64(batch.Len())
+	d.fill(batch)
 	if counted := d.counted.Mask(batch); counted != nil {
-		rest := batch.Without(counted)
-		d.stats.Awaited -= int64(batch.Len() - rest.Len())
-		batch = rest
+		d.counted.Remove(batch)
+		batch = batch.Without(counted)
 	}
 	if batch.Len() > 0 {
 		d.fresh(batch)
 	}
+}
+
+func (d *Dataset) addToTail(batch *event.Batch) {
+	if d.tail.Len() == 0 {
+		d.tailSince = time.Now()
+	}
+	d.tail.Append(batch)
+	d.unsealed.Add(batch)
 }
 
 // Snapshot returns the dataset as it is now. It calls during, if not nil, while
@@ -173,14 +180,16 @@ func (d *Dataset) Snapshot(during func()) *Snapshot {
 }
 
 func (d *Dataset) sealed() *Snapshot {
-	return &Snapshot{Read: d.Read, Segments: uint64(len(d.checksums)), Lost: slices.Clip(d.stats.Lost), Events: d.stats.Events}
+	return &Snapshot{Read: d.Read, Segments: d.count(), Lost: slices.Clip(d.stats.Lost), Events: d.stats.Events}
 }
 
-func (d *Dataset) checksumOf(number uint64) uint32 {
-	if number == 0 || number > uint64(len(d.checksums)) {
-		return 0
+// checksumOf stands for the first segments, and changes if any of them is lost.
+func (d *Dataset) checksumOf(segments uint64) (sum uint32) {
+	var word [4]byte
+	for _, s := range d.seals[:segments] {
+		sum = envelope.Extend(sum, binary.LittleEndian.AppendUint32(word[:0], s.checksum))
 	}
-	return d.checksums[number-1]
+	return sum
 }
 
 // ErrForeign means that a position is not one in this dataset.
@@ -195,7 +204,7 @@ func (d *Dataset) Replay(ctx context.Context, since []byte, feed func(*event.Bat
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if from.checksum != d.checksumOf(from.segments) {
+	if from.segments > d.count() || from.checksum != d.checksumOf(from.segments) {
 		return ErrForeign
 	}
 	s := d.sealed()
@@ -211,9 +220,14 @@ func (d *Dataset) Replay(ctx context.Context, since []byte, feed func(*event.Bat
 		return err
 	}
 	from.tail.Subtract(&d.all)
-	d.counted, d.stats.Awaited = from.tail, from.tail.Len()
-	d.announce()
+	d.counted = from.tail
+	d.noteAwaited()
+	// A question reads the Stats before the layers, so bad news goes first and good news last.
+	if !d.counted.Empty() {
+		d.announce()
+	}
 	done()
+	d.announce()
 	return nil
 }
 

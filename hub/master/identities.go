@@ -133,6 +133,30 @@ func (s *Identities) Subtract(other *Identities) {
 	}
 }
 
+// Remove takes a batch's events out of the set.
+func (s *Identities) Remove(b *event.Batch) {
+	var gone Identities
+	gone.Add(b)
+	s.Subtract(&gone)
+}
+
+func (s *Identities) agents() (names []string) {
+	for _, origin := range s.Origins() {
+		names = append(names, origin.Agent)
+	}
+	return slices.Compact(names)
+}
+
+// countOf returns the number of an agent's events.
+func (s *Identities) countOf(agent string) (n int64) {
+	for origin, set := range s.sets {
+		if origin.Agent == agent {
+			n += int64(set.GetCardinality())
+		}
+	}
+	return n
+}
+
 func (s *Identities) setOf(origin Origin) *roaring64.Bitmap {
 	if s.sets == nil {
 		s.sets = map[Origin]*roaring64.Bitmap{}

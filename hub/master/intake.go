@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,120 +16,269 @@ import (
 const (
 	// Larger pulls overrun the connection, and one below a message's size spins.
 	pullBytes = 4 << 20
-	// idleCheck is how often a quiet stream gives the tail a chance to be sealed.
-	idleCheck = time.Second
+	// idleCheck is how often a quiet stream is compared with what has been read of it.
+	idleCheck   = 500 * time.Millisecond
+	followRetry = 250 * time.Millisecond
 )
 
-// Follow reads the intake stream from where the last segment left off, until
-// ctx ends or the stream fails.
+// errAstray means that the consumer can no longer be relied on to give the next message.
+var errAstray = errors.New("the consumer has lost its place")
+
+// reading is a Dataset's place in the intake stream.
+type reading struct {
+	read Checkpoint // the last message taken
+	// trusted is the sequence up to which a missing message is no news: the dataset has had its events.
+	trusted uint64
+	reread  bool // whether to start again from the first message
+	// held is the checkpoint before the first message in a newer format. Segments
+	// claim no more than that, so such a message is never trimmed, and is read again at each start.
+	held  *Checkpoint
+	newer map[string]Gap // by agent
+}
+
+// covered returns the last message whose events, and all before, are in the dataset.
+func (r *reading) covered() Checkpoint { return *cmp.Or(r.held, &r.read) }
+
+// Follow reads the intake stream until ctx ends. It outlasts any failure of the stream.
 func (d *Dataset) Follow(ctx context.Context) error {
-	messages, err := d.subscribe(ctx)
+	for failing := false; ; {
+		err := d.consume(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if errors.Is(err, errAstray) {
+			failing = false
+			continue
+		}
+		d.mu.Lock()
+		if !failing || d.stats.following {
+			d.log.Warn("cannot read the intake stream; trying again", "error", err)
+		}
+		failing, d.stats.Behind, d.stats.following = true, true, false
+		d.announce()
+		d.mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-time.After(followRetry):
+		}
+	}
+}
+
+// consume reads through one consumer, for as long as that can be trusted.
+func (d *Dataset) consume(ctx context.Context) error {
+	start, seen, err := d.resume(ctx)
+	if err != nil {
+		return err
+	}
+	consumer, err := d.streams.Intake.OrderedConsumer(ctx, natsjs.OrderedConsumerConfig{
+		DeliverPolicy: natsjs.DeliverByStartSequencePolicy, OptStartSeq: start, MaxResetAttempts: 1,
+	})
+	if err != nil {
+		return err
+	}
+	name := consumer.CachedInfo().Name
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = d.streams.Intake.DeleteConsumer(ctx, name) // or else it expires
+	}()
+	messages, err := consumer.Messages(natsjs.PullMaxBytes(pullBytes))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	defer context.AfterFunc(ctx, messages.Stop)()
+
 	for err == nil {
 		var message natsjs.Msg
 		if message, err = messages.Next(natsjs.NextMaxWait(idleCheck)); err == nil {
-			err = d.receive(ctx, message)
+			err = d.receive(ctx, name, message)
 		} else if errors.Is(err, nats.ErrTimeout) {
-			d.mu.Lock()
-			d.sealIfDue(ctx)
-			d.mu.Unlock()
-			err = ctx.Err()
+			seen, err = d.idle(ctx, seen)
 		}
 	}
-	return fmt.Errorf("read the intake stream: %w", cmp.Or(ctx.Err(), err))
+	return err
 }
 
-func (d *Dataset) subscribe(ctx context.Context) (natsjs.MessagesContext, error) {
-	start, err := d.resume(ctx)
+// idle seals a tail that is due, and checks that the stream is as quiet as the
+// consumer says. It takes and returns the time of the last message checked.
+func (d *Dataset) idle(ctx context.Context, seen time.Time) (time.Time, error) {
+	state, err := d.streams.State(ctx, d.streams.Intake)
 	if err != nil {
-		return nil, err
+		return seen, err
 	}
-	consumer, err := d.streams.Intake.OrderedConsumer(ctx, natsjs.OrderedConsumerConfig{
-		DeliverPolicy: natsjs.DeliverByStartSequencePolicy, OptStartSeq: start,
-	})
-	if err != nil {
-		return nil, err
-	}
-	d.mu.Lock()
-	d.stats.Behind, d.stats.following = consumer.CachedInfo().NumPending > 0, true
-	d.announce()
-	d.mu.Unlock()
-	messages, err := consumer.Messages(natsjs.PullMaxBytes(pullBytes))
-	if err == nil {
-		context.AfterFunc(ctx, messages.Stop)
-	}
-	return messages, err
-}
-
-// resume returns the sequence to read next: the first of all, unless the
-// stream still has the very message that was read last.
-func (d *Dataset) resume(ctx context.Context) (uint64, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.read.Sequence > 0 {
-		message, err := d.streams.Intake.GetMsg(ctx, d.read.Sequence)
-		if err != nil && !errors.Is(err, natsjs.ErrMsgNotFound) {
-			return 0, err
-		}
-		if err != nil || envelope.Checksum(message.Data) != d.read.Checksum {
-			d.log.Warn("the intake stream has changed behind the last segment; reading all of it again", "sequence", d.read.Sequence)
-			d.read = Checkpoint{}
-			d.announce()
+	d.sealIfDue(ctx)
+	if d.reread || d.stats.Behind || state.LastSeq != d.read.Sequence {
+		return seen, errAstray
+	}
+	if !state.LastTime.Equal(seen) {
+		if same, err := d.stillHas(ctx, state, d.read); !same {
+			return seen, cmp.Or(err, errAstray)
 		}
 	}
-	return d.read.Sequence + 1, nil
+	return state.LastTime, nil
 }
 
-func (d *Dataset) receive(ctx context.Context, message natsjs.Msg) error {
+// resume returns the sequence to read next, and the time of the stream's last
+// message. It goes back to the first unless the stream still has the very
+// message that was read last, and passes over any that cannot be read.
+func (d *Dataset) resume(ctx context.Context) (start uint64, last time.Time, err error) {
+	state, err := d.streams.State(ctx, d.streams.Intake)
+	if err != nil {
+		return 0, last, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	same, err := d.stillHas(ctx, state, d.read)
+	if err != nil {
+		return 0, last, err
+	}
+	defer d.announce()
+	d.stats.Behind, d.stats.following = true, false
+	if !same {
+		d.log.Warn("the intake stream has lost its tail; reading what is left of it again", "read", d.read.Sequence, "last", state.LastSeq)
+		d.noteUnread()
+		d.tailSince = time.Time{} // the journal may be its only copy
+	}
+	if !same || d.reread {
+		d.reading = reading{trusted: min(max(d.trusted, d.read.Sequence), state.LastSeq)}
+	}
+	for start = max(d.read.Sequence+1, state.FirstSeq); start <= state.LastSeq; start++ {
+		if _, err := d.streams.Intake.GetMsg(ctx, start); err == nil {
+			break
+		} else if !errors.Is(err, natsjs.ErrMsgNotFound) {
+			return 0, last, err
+		}
+	}
+	d.skipTo(start)
+	d.stats.following = true
+	d.advance(start > state.LastSeq)
+	return start, state.LastTime, nil
+}
+
+// stillHas reports whether reading on from a checkpoint would miss nothing that the stream holds.
+func (d *Dataset) stillHas(ctx context.Context, state natsjs.StreamState, at Checkpoint) (bool, error) {
+	if at.Sequence == 0 || at.Sequence < state.FirstSeq && at.Sequence <= state.LastSeq && !d.journal.doubtful {
+		return true, nil
+	}
+	message, err := d.streams.Intake.GetMsg(ctx, at.Sequence)
+	if errors.Is(err, natsjs.ErrMsgNotFound) {
+		return at.Sequence <= state.LastSeq && (at.Checksum == 0 || at.Sequence+1 == state.FirstSeq), nil
+	}
+	return err == nil && envelope.Checksum(message.Data) == at.Checksum, err
+}
+
+// skipTo passes over the missing messages before a sequence.
+func (d *Dataset) skipTo(sequence uint64) {
+	if sequence <= d.read.Sequence+1 {
+		return
+	}
+	if first := max(d.read.Sequence, d.trusted) + 1; first < sequence {
+		d.log.Warn("messages are missing from the intake stream", "from", first, "to", sequence-1)
+		d.noteUnread()
+	}
+	d.read = Checkpoint{Sequence: sequence - 1}
+}
+
+// advance notes whether the end of the stream has been reached by a message that added no events.
+func (d *Dataset) advance(atEnd bool) {
+	if atEnd && d.tail.Len() == 0 {
+		d.restartJournal(nil)
+	} else if atEnd {
+		d.record("", nil)
+	}
+	d.reach(atEnd)
+}
+
+func (d *Dataset) reach(atEnd bool) {
+	wasBehind := d.stats.Behind
+	if d.stats.Behind = !atEnd; atEnd && wasBehind {
+		d.journal.doubtful = false
+		d.noteAwaited()
+	}
+}
+
+func (d *Dataset) receive(ctx context.Context, consumer string, message natsjs.Msg) error {
 	metadata, err := message.Metadata()
 	if err != nil {
 		return err
 	}
 	d.receiving.Store(true)
+	defer d.receiving.Store(false)
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	// The library makes a new consumer after an outage, in which sequences may have been reused.
+	if d.reread || metadata.Consumer != consumer || metadata.Sequence.Stream <= d.read.Sequence {
+		d.stats.Behind = true
+		d.announce()
+		return errAstray
+	}
+	d.skipTo(metadata.Sequence.Stream)
 
-	batch := &d.scratch
+	agent, batch := jetstream.AgentOf(message.Subject()), &d.scratch
 	if err := batch.Decode(message.Data()); err != nil {
-		if d.stats.Junk++; d.stats.Junk == 1 {
-			d.log.Warn("skipping a message that is not a batch of events", "subject", message.Subject(), "sequence", metadata.Sequence.Stream, "error", err)
-		}
+		d.passOver(agent, metadata, err)
 	} else {
-		batch.SetAgent(jetstream.AgentOf(message.Subject()))
+		batch.SetAgent(agent)
 		sent := batch.Len()
 		d.admit(batch)
 		d.stats.Repeats += int64(sent - batch.Len())
-		if d.tail.Len() == 0 {
-			d.tailSince = time.Now()
-		}
-		d.tail.Append(batch)
-		d.unsealed.Add(batch)
 	}
 	d.read = Checkpoint{metadata.Sequence.Stream, envelope.Checksum(message.Data())}
-	d.stats.Behind = metadata.NumPending > 0
-	d.receiving.Store(false)
+	if batch.Len() > 0 {
+		d.addToTail(batch)
+		d.record(agent, message.Data())
+		d.reach(metadata.NumPending == 0)
+	} else {
+		d.advance(metadata.NumPending == 0)
+	}
 	d.announce()
+	d.receiving.Store(false)
 	d.sealIfDue(ctx)
 	return nil
 }
 
+// passOver notes a message that cannot be decoded.
+func (d *Dataset) passOver(agent string, metadata *natsjs.MsgMetadata, cause error) {
+	if !errors.Is(cause, envelope.ErrNewer) || !metadata.Timestamp.After(d.accepted.Until) {
+		if d.stats.Junk++; d.stats.Junk == 1 {
+			d.log.Warn("skipping a message that is not a batch of events", "agent", agent, "sequence", metadata.Sequence.Stream, "error", cause)
+		}
+		return
+	}
+	if d.held == nil {
+		d.held, d.newer = new(d.read), map[string]Gap{}
+	}
+	gap, known := d.newer[agent]
+	if !known {
+		d.log.Error("keeping a batch for a later version of the hub", "agent", agent, "error", cause)
+		gap = Gap{Cause: Newer, Agent: agent, From: metadata.Timestamp}
+	}
+	gap.To = metadata.Timestamp
+	d.newer[agent] = gap
+}
+
 // CatchUp returns once every message that the intake stream holds now has been read.
 func (d *Dataset) CatchUp(ctx context.Context) error {
-	state, err := d.streams.State(ctx, d.streams.Intake)
-	if err != nil {
-		return err
-	}
-	for stats := d.Stats(); stats.ReadSequence < state.LastSeq || !stats.following; stats = d.Stats() {
-		select {
-		case <-stats.changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(idleCheck / 4):
-			// The last sequence may be that of a message which the stream has lost.
-			_, err := d.streams.Intake.GetMsg(ctx, stats.ReadSequence+1, natsjs.WithGetMsgSubject(jetstream.EventsPrefix+"*"))
-			if errors.Is(err, natsjs.ErrMsgNotFound) && stats.following {
+	for {
+		state, err := d.streams.State(ctx, d.streams.Intake)
+		if err != nil {
+			return err
+		}
+		// The stream may shrink meanwhile, so it is asked again now and then.
+		for stats, again := d.Stats(), time.After(2*idleCheck); again != nil; stats = d.Stats() {
+			if stats.following && stats.ReadSequence >= state.LastSeq {
 				return nil
+			}
+			select {
+			case <-stats.changed:
+			case <-again:
+				again = nil
+			case <-ctx.Done():
+				return ctx.Err()
 			}
 		}
 	}
-	return nil
 }

@@ -57,29 +57,30 @@ func (d *Dataset) seal(ctx context.Context) (err error) {
 // sealOne seals the tail, or as much of it as fits in one message.
 func (d *Dataset) sealOne(ctx context.Context) error {
 	batch := &d.scratch
-	segment := Segment{Number: uint64(len(d.checksums)) + 1, Intake: d.read}
+	segment := Segment{Number: d.count() + 1, Intake: d.covered(), Sealed: time.Now()}
 	d.tail.Build(batch)
 	for rows := min(batch.Len(), event.MaxRows); ; rows /= 2 {
 		if rows < batch.Len() {
 			batch = firstRows(batch, rows)
-			segment.Intake = d.sealedAt
+			segment.Intake = d.sealedAt()
 		}
 		if segment.Batch = batch.Encode(segment.Batch[:0]); len(segment.Batch) <= jetstream.MaxPayload-segmentHeader {
 			break
 		}
 	}
 	data := segment.encode()
-	if err := d.publish(ctx, segment.Number, data); err != nil {
+	if err := d.segments.Append(ctx, segment.Number, data); err != nil {
 		return err
 	}
-	d.keep(segment.Number, data)
 	d.noteSealed(segment, data, batch.Len())
+	d.list(ctx, segment.Number, batch)
 	if batch.Len() < d.tail.Len() {
 		d.trimTail(batch)
 		return nil
 	}
 	d.tail.Reset()
 	d.unsealed = Identities{}
+	d.restartJournal(nil)
 	return nil
 }
 
@@ -93,8 +94,8 @@ func firstRows(batch *event.Batch, rows int) *event.Batch {
 
 // adoptNext takes the next segment from the stream, where this dataset did not know it to be.
 func (d *Dataset) adoptNext(ctx context.Context) error {
-	number := uint64(len(d.checksums)) + 1
-	data, err := d.fetch(ctx, number)
+	number := d.count() + 1
+	data, err := d.segments.Fetch(ctx, number)
 	if err != nil {
 		return err
 	}
@@ -120,4 +121,5 @@ func (d *Dataset) trimTail(sealed *event.Batch) {
 	rest.Drop(gone.Mask(&rest))
 	d.tail.Reset()
 	d.tail.Append(&rest)
+	d.restartJournal(&rest)
 }

@@ -93,7 +93,7 @@ func decodeInto(batch *event.Batch, number uint64, data []byte, skip ...event.Ta
 // is given by identity, because sealing regroups its events with later ones.
 type position struct {
 	segments uint64
-	checksum uint32 // of the last of them
+	checksum uint32 // of all their checksums
 	tail     *Identities
 }
 

@@ -3,7 +3,7 @@
 //
 // Each change is one checksummed record, appended to a stream by compare-and-set
 // and never altered. The settings are what the records add up to, so any hub that
-// reads the stream arrives at the same ones.
+// reads the stream arrives at the same ones. Each hub keeps a second copy as files.
 package settings
 
 import (
@@ -34,6 +34,8 @@ type Record struct {
 	Undo    *Undo           `json:"undo,omitempty"`
 	// Pin is the generation to serve while the schedule is paused; 0 resumes it.
 	Pin *uint64 `json:"pin,omitempty"`
+	// Accept gives up on events that are missing. It takes the place of the last such record.
+	Accept *master.Acceptance `json:"accept,omitempty"`
 }
 
 // A Member is the holder of an invite.
@@ -71,6 +73,7 @@ type Settings struct {
 	// Retracted holds the events of every retraction that has not been undone.
 	Retracted *master.Identities
 	Pin       uint64
+	Accepted  master.Acceptance
 
 	retractedBy []*master.Identities // by retraction
 	parts       []byte
@@ -113,6 +116,8 @@ func (s Settings) With(r Record) (*Settings, error) {
 		err = s.undo(*r.Undo)
 	case r.Pin != nil:
 		s.Pin = *r.Pin
+	case r.Accept != nil:
+		s.Accepted = *r.Accept
 	}
 	return &s, err
 }

@@ -1,14 +1,15 @@
 package settings
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
-
-	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/jetstream/streams"
@@ -16,12 +17,21 @@ import (
 
 var format = envelope.Format{Name: "settings record", Magic: "VTr", Version: 1}
 
+// Records says where the records are kept. Each is its number as a varint, then JSON.
+var Records = streams.Kind{
+	Name: format.Name, Stream: "VIEWTALLY_SETTINGS", Prefix: "viewtally.settings.", Folder: "settings", Suffix: ".rec",
+	Check: func(number uint64, data []byte) error {
+		_, err := format.OpenNumbered(number, data)
+		return err
+	},
+}
+
 // Decode returns the settings after one more record in its stored form.
 func (s *Settings) Decode(data []byte) (*Settings, error) {
 	var record Record
-	payload, err := format.Open(data)
+	r, err := format.OpenNumbered(s.Sequence+1, data)
 	if err == nil {
-		err = json.Unmarshal(payload, &record)
+		err = json.Unmarshal(r.Rest(), &record)
 	}
 	next := s
 	if err == nil {
@@ -33,42 +43,46 @@ func (s *Settings) Decode(data []byte) (*Settings, error) {
 	return next, nil
 }
 
-// A Store reads and appends the records in the settings stream. It is safe for concurrent use.
+// A Store reads and appends the records. It is safe for concurrent use.
 type Store struct {
-	streams *streams.Streams
+	archive *streams.Archive
 	mu      sync.Mutex
 	current atomic.Pointer[Settings]
 }
 
-// Open reads every record.
-func Open(ctx context.Context, streams *streams.Streams) (*Store, error) {
-	s := &Store{streams: streams}
+// Open reads every record, from whichever copy is whole, given the hub's data folder.
+func Open(ctx context.Context, streams *streams.Streams, data string, log *slog.Logger) (*Store, error) {
+	archive, err := streams.Archive(ctx, Records, data, log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{archive: archive}
 	s.current.Store(Initial())
-	return s, s.catchUp(ctx)
+	if err := s.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	if err := archive.Mend(ctx, s.Current().Sequence); err != nil {
+		log.Warn("some settings have only one copy", "error", err)
+	}
+	return s, nil
 }
 
 // Current returns the latest settings.
 func (s *Store) Current() *Settings { return s.current.Load() }
 
-// Read returns the stored form of a record.
-func (s *Store) Read(ctx context.Context, sequence uint64) ([]byte, error) {
-	message, err := s.streams.Settings.GetMsg(ctx, sequence)
-	if errors.Is(err, natsjs.ErrMsgNotFound) {
-		return nil, fmt.Errorf("settings record %d is missing from JetStream; restore the hub's data from a backup", sequence)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read settings: %w", err)
-	}
-	return message.Data, nil
-}
+// Archive returns the records in their stored form.
+func (s *Store) Archive() *streams.Archive { return s.archive }
 
 func (s *Store) catchUp(ctx context.Context) error {
-	state, err := s.streams.State(ctx, s.streams.Settings)
+	last, err := s.archive.Last(ctx)
 	if err != nil {
 		return err
 	}
-	for current := s.Current(); current.Sequence < state.LastSeq; s.current.Store(current) {
-		data, err := s.Read(ctx, current.Sequence+1)
+	for current := s.Current(); current.Sequence < last; s.current.Store(current) {
+		data, err := s.archive.Read(ctx, current.Sequence+1, new(bytes.Buffer))
+		if errors.Is(err, streams.ErrNoCopy) {
+			return fmt.Errorf("%w; copy that file into the hub's %s folder from a restored backup", err, Records.Folder)
+		}
 		if err != nil {
 			return err
 		}
@@ -89,23 +103,23 @@ func (s *Store) Change(ctx context.Context, decide func(*Settings) ([]Record, er
 		if err != nil {
 			return nil, err
 		}
-		if err = s.append(ctx, records); !streams.IsConflict(err) {
-			return s.Current(), err
+		conflict := s.append(ctx, records)
+		if !streams.IsConflict(conflict) {
+			return s.Current(), conflict
 		}
 		before := s.Current()
 		if err := s.catchUp(ctx); err != nil {
 			return nil, err
 		}
 		if s.Current() == before {
-			return nil, errors.New("the settings stream has lost records that this hub has read; restart the hub")
+			return nil, conflict
 		}
 	}
 }
 
 func (s *Store) append(ctx context.Context, records []Record) error {
 	for _, record := range records {
-		current := s.Current()
-		next, err := current.With(record)
+		next, err := s.Current().With(record)
 		if err != nil {
 			return err
 		}
@@ -113,7 +127,7 @@ func (s *Store) append(ctx context.Context, records []Record) error {
 		if err != nil {
 			return err
 		}
-		if _, err := s.streams.Publish(ctx, streams.SettingsSubject, format.Wrap(payload), natsjs.WithExpectLastSequence(current.Sequence)); err != nil {
+		if err := s.archive.Append(ctx, next.Sequence, format.Wrap(append(binary.AppendUvarint(nil, next.Sequence), payload...))); err != nil {
 			return fmt.Errorf("store settings: %w", err)
 		}
 		s.current.Store(next)

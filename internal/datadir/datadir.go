@@ -24,5 +24,9 @@ func Lock(dir string) (io.Closer, error) {
 	if !locked {
 		return nil, fmt.Errorf("data folder %s is locked by another viewtally; stop that one, or choose another folder with --data", dir)
 	}
+	if err := checkFinished(dir); err != nil {
+		lock.Close()
+		return nil, err
+	}
 	return lock, nil
 }

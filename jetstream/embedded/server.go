@@ -40,6 +40,7 @@ type Server struct {
 	nats *server.Server
 	log  *logger
 	gate *gate
+	dir  string
 
 	address   address
 	authority *certs.Authority
@@ -48,7 +49,7 @@ type Server struct {
 
 // Start runs a server that only Connect can reach, until Listen is called.
 func Start(options Options) (*Server, error) {
-	s := &Server{log: newLogger(options.Logger), gate: &gate{hubPassword: rand.Text(), find: options.FindUser}}
+	s := &Server{dir: options.Dir, log: newLogger(options.Logger), gate: &gate{hubPassword: rand.Text(), find: options.FindUser}}
 	listen, err := claim(options.Listen)
 	if err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func Start(options Options) (*Server, error) {
 	}
 	config := &server.Options{
 		ServerName: "viewtally", Host: listen.Addr().String(), Port: int(listen.Port()), DontListen: true, NoSigs: true,
-		JetStream: true, StoreDir: options.Dir, SyncAlways: true, CustomClientAuthentication: s.gate,
+		JetStream: true, StoreDir: options.Dir, SyncAlways: true, JetStreamMaxStore: maxStore, CustomClientAuthentication: s.gate,
 		TLSTimeout: handshakeSeconds, AuthTimeout: handshakeSeconds,
 	}
 	if s.address.secure {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -13,24 +14,16 @@ import (
 	"github.com/viewtally/viewtally/jetstream"
 )
 
-// The subjects that only hubs publish on.
-const (
-	// SegmentPrefix is followed by a segment's number.
-	SegmentPrefix   = "viewtally.master."
-	SettingsSubject = "viewtally.settings"
-)
-
-// Streams are a hub's streams.
+// Streams are a hub's streams. Those that it keeps for good are each an Archive.
 type Streams struct {
 	natsjs.JetStream
 	// Intake holds agents' batches as they came, repeats and all.
 	Intake natsjs.Stream
-	// Master holds the sealed segments, for good.
-	Master natsjs.Stream
-	// Settings holds every change of settings, for good.
-	Settings natsjs.Stream
 	// Agents holds each agent's last known state.
 	Agents natsjs.KeyValue
+
+	replicas int
+	opened   sync.Map // each stream's natsjs.StreamConfig, by name
 }
 
 // Open finds the streams, and creates those that do not exist.
@@ -39,19 +32,9 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Streams, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Streams{JetStream: js}
-	for stream, config := range map[*natsjs.Stream]natsjs.StreamConfig{
-		&s.Intake:   {Name: "VIEWTALLY_INTAKE", Subjects: []string{jetstream.EventsPrefix + "*"}, DenyDelete: true},
-		&s.Master:   {Name: "VIEWTALLY_MASTER", Subjects: []string{SegmentPrefix + "*"}, DenyDelete: true, DenyPurge: true},
-		&s.Settings: {Name: "VIEWTALLY_SETTINGS", Subjects: []string{SettingsSubject}, DenyDelete: true, DenyPurge: true},
-	} {
-		config.Storage, config.Replicas, config.Discard = natsjs.FileStorage, replicas, natsjs.DiscardNew
-		if *stream, err = js.Stream(ctx, config.Name); errors.Is(err, natsjs.ErrStreamNotFound) {
-			*stream, err = js.CreateStream(ctx, config)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("open stream %s: %w", config.Name, err)
-		}
+	s := &Streams{JetStream: js, replicas: replicas}
+	if s.Intake, err = s.open(ctx, natsjs.StreamConfig{Name: "VIEWTALLY_INTAKE", Subjects: []string{jetstream.EventsPrefix + "*"}}); err != nil {
+		return nil, err
 	}
 	agents := natsjs.KeyValueConfig{Bucket: "VIEWTALLY_AGENTS", Replicas: replicas}
 	if s.Agents, err = js.KeyValue(ctx, agents.Bucket); errors.Is(err, natsjs.ErrBucketNotFound) {
@@ -61,6 +44,28 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Streams, error) 
 		return nil, fmt.Errorf("open bucket %s: %w", agents.Bucket, err)
 	}
 	return s, nil
+}
+
+func (s *Streams) open(ctx context.Context, config natsjs.StreamConfig) (natsjs.Stream, error) {
+	config.Storage, config.Replicas, config.Discard, config.DenyDelete = natsjs.FileStorage, s.replicas, natsjs.DiscardNew, true
+	stream, err := s.Stream(ctx, config.Name)
+	if errors.Is(err, natsjs.ErrStreamNotFound) {
+		stream, err = s.CreateStream(ctx, config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open stream %s: %w", config.Name, err)
+	}
+	s.opened.Store(config.Name, config)
+	return stream, nil
+}
+
+// Recreate creates again any stream that has gone, as one does whose description is damaged when the server restarts.
+func (s *Streams) Recreate(ctx context.Context) (err error) {
+	s.opened.Range(func(_, config any) bool {
+		_, err = s.open(ctx, config.(natsjs.StreamConfig))
+		return err == nil
+	})
+	return err
 }
 
 // State asks the server for a stream's state. Unlike the stream's own Info

@@ -20,8 +20,8 @@ date. Running it again replaces the last export once the new one is whole.`,
 		if err != nil {
 			return err
 		}
-		if wrote.LostSegments > 0 {
-			cli.Warn(s.Command, "the export lacks "+text.Plural(int64(wrote.LostSegments), "segment")+` that the hub has lost; see "viewtally status"`)
+		if wrote.Gaps > 0 {
+			cli.Warn(s.Command, `the export lacks events that the hub is missing; see "viewtally status"`)
 		}
 		events, views := text.Plural(wrote.Events, "event"), text.Plural(wrote.Views, "view")
 		if wrote.Readings > 0 {

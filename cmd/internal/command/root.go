@@ -26,6 +26,7 @@ Results go to standard output, and warnings to standard error. The exit code is
 	addGroup(root, "Run a fleet:", hubCommand(), inviteCommand(), revokeCommand(), agentcmd.Agent(), agentcmd.Import())
 	addGroup(root, "Ask:", topCommand(), videoCommand(), queryCommand(), readingsCommand(), statusCommand(), exportCommand())
 	addGroup(root, "Correct:", trackCommand(), untrackCommand(), rulesCommand(), retractCommand(), batchCommand())
+	addGroup(root, "Look after the data:", verifyCommand(), backupCommand(), restoreCommand())
 	root.AddCommand(&cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {

@@ -2,6 +2,9 @@ package command
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,18 +37,39 @@ func printStatus(p *printer, s api.Status) {
 		text.Bytes(s.Stream.IntakeBytes), text.Plural(s.Stream.Repeats, "repeat"), text.Plural(s.Stream.Junk, "junk message"))
 	p.line("Master:  %s, of which %s are sealed in %s (%s)", text.Plural(s.Stream.Events, "event"), text.Count(s.Stream.SealedEvents),
 		text.Plural(s.Stream.Segments, "segment"), text.Bytes(s.Stream.SegmentBytes))
+	p.line("Disk:    %s", describeDisk(s.Stream))
 	p.line("Batch:   %s", describeBatch(s))
 	p.line("Speed:   %s since, adding about %s", text.Plural(s.Speed.Events, "event"), text.Plural(s.Speed.Views, "view"))
 	if len(s.Agents) == 0 {
 		p.line(`Agents:  none yet; start one with "viewtally agent LOG"`)
 	}
 	p.table(agentRows(s))
-	if len(s.Warnings) > 0 {
+	// An alert mostly has a warning that says the same, if with older figures.
+	alerts := slices.DeleteFunc(slices.Clone(s.Alerts), func(a api.Alert) bool {
+		return slices.ContainsFunc(s.Warnings, func(warning string) bool { return strings.Contains(wording(warning), wording(a.Message)) })
+	})
+	if len(s.Warnings)+len(alerts) > 0 {
 		p.line("")
 	}
 	for _, warning := range s.Warnings {
 		p.line("warning: %s", warning)
 	}
+	for _, alert := range alerts {
+		p.line("alert: %s (for %s)", alert.Message, text.Duration(s.Now.Sub(alert.Since)))
+	}
+}
+
+var figure = regexp.MustCompile(` \(?\d\S*`)
+
+// wording returns a message without its figures.
+func wording(message string) string { return figure.ReplaceAllString(message, "") }
+
+func describeDisk(s api.StreamStatus) string {
+	free := text.Bytes(s.FreeBytes) + " free"
+	if s.DaysUntilFull == nil {
+		return free
+	}
+	return fmt.Sprintf("%s; growing by %s a day, so full in %s", free, text.Bytes(s.BytesPerDay), text.Plural(int64(*s.DaysUntilFull), "day"))
 }
 
 func describeBatch(s api.Status) string {

@@ -31,7 +31,7 @@ var tables = []string{"events", "views", "readings"}
 // A Summary says what an export wrote.
 type Summary struct {
 	Events, Views, Readings int64
-	LostSegments            int
+	Gaps                    int // in what the hub has, and so in the export
 }
 
 // To exports all that a hub has received into dir.
@@ -39,7 +39,11 @@ func To(ctx context.Context, client *api.Client, dir string) (Summary, error) {
 	if err := checkOwnership(dir); err != nil {
 		return Summary{}, err
 	}
-	snapshot, current, err := fetch(ctx, client)
+	holdings, err := client.Seal(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	snapshot, current, err := fetch(ctx, client, holdings)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -64,7 +68,7 @@ func To(ctx context.Context, client *api.Client, dir string) (Summary, error) {
 		return Summary{}, err
 	}
 	defer counted.Release()
-	summary := Summary{Views: counted.ViewCount, Readings: counted.Readings, LostSegments: len(snapshot.Lost)}
+	summary := Summary{Views: counted.ViewCount, Readings: counted.Readings, Gaps: len(holdings.Gaps)}
 	if err := writeViews(ctx, filepath.Join(staged, "views"), counted); err != nil {
 		return Summary{}, err
 	}
@@ -87,11 +91,7 @@ func checkOwnership(dir string) error {
 	return nil
 }
 
-func fetch(ctx context.Context, client *api.Client) (*master.Snapshot, *settings.Settings, error) {
-	holdings, err := api.Call[api.Holdings](ctx, client, api.SealSubject, api.Empty{})
-	if err != nil {
-		return nil, nil, err
-	}
+func fetch(ctx context.Context, client *api.Client, holdings api.Holdings) (*master.Snapshot, *settings.Settings, error) {
 	current := settings.Initial()
 	for current.Sequence < holdings.Settings {
 		record, err := client.Read(ctx, api.ReadRequest{Setting: current.Sequence + 1})
