@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -65,6 +66,7 @@ func makeInvite(s *session, request api.InviteRequest, path string) error {
 		return err
 	}
 	if path == "" {
+		keepPrivate(s.OutOrStdout())
 		_, err = s.OutOrStdout().Write(invite.Encode())
 		return err
 	}
@@ -73,6 +75,15 @@ func makeInvite(s *session, request api.InviteRequest, path string) error {
 	}
 	s.PrintErrf("Wrote %s. Its holder gives it to any command with --invite.\n", path)
 	return nil
+}
+
+// keepPrivate closes to others the file that a shell has redirected a password into.
+func keepPrivate(output io.Writer) {
+	if file, ok := output.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			_ = file.Chmod(0o600) // not every file system has modes
+		}
+	}
 }
 
 func listInvites(s *session, out output) error {
