@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/viewtally/viewtally/agent"
 	"github.com/viewtally/viewtally/agent/spool"
@@ -186,6 +187,19 @@ func TestHub(t *testing.T) {
 				}
 				return nil
 			})
+		},
+		"gets what was waiting for the flush when the agent stops": func(s *site) {
+			s.config.HTTP, s.config.Flush = freeAddress(s.TB), time.Hour
+			s.Log(s.log, 1)
+			s.startAgent()
+			s.awaitMetric("hub_connected", 1)
+			s.postViews(1)
+			s.awaitAll(1)
+			s.Log(s.log, 5)
+			s.postViews(3)
+			s.awaitMetric("lines_read_total", 6)
+			s.stopAgent()
+			s.awaitAll(4)
 		},
 		"refuses a new agent, which exits": func(s *site) {
 			s.invite()

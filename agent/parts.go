@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -57,15 +58,40 @@ func runParts(ctx context.Context, config Config, link *link, board *notice.Boar
 	}
 
 	forwarder := &forward.Forwarder{Spool: p.spool, Name: link.name, Board: board, Invite: link.nextInvite, Contact: link.contact, Report: p.report}
+	// The forwarder outlives the inputs, to send what they store as they stop.
+	forwarding, stopForwarding := context.WithCancel(context.WithoutCancel(ctx))
+	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() error { return forwarder.Run(forwarding) })
+	group.Go(func() error {
+		defer stopForwarding()
+		err := p.runInputs(reading)
+		if ctx.Err() != nil {
+			p.awaitDelivery()
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+func (p *parts) runInputs(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return forwarder.Run(ctx) })
-	if len(config.Logs) > 0 {
-		group.Go(func() error { p.follower.Run(ctx); return nil })
-	}
 	for _, s := range p.servers {
 		group.Go(func() error { return httpin.Serve(ctx, s.listener, s.handler) })
 	}
+	if len(p.config.Logs) > 0 {
+		p.follower.Run(ctx)
+	}
+	<-ctx.Done()
 	return group.Wait()
+}
+
+// awaitDelivery gives the last events a moment to reach the hub, since a
+// container's spool may end with it.
+func (p *parts) awaitDelivery() {
+	p.spool.WakeSender()
+	for deadline := time.Now().Add(time.Second); p.link.connected.Load() && p.spool.Usage().Backlog > 0 && time.Now().Before(deadline); {
+		time.Sleep(2 * time.Millisecond)
+	}
 }
 
 // openSpool opens the spool of the invite's hub. Each hub has its own, because

@@ -106,7 +106,7 @@ func TestABacklogOfManyLogsDrainsWithFewDescriptors(t *testing.T) {
 	const logs, linesAtOnce, noiseSize = 100, 50, 3000
 	rounds := 1
 	if *full {
-		rounds = 1<<30/(logs*linesAtOnce*noiseSize) - 3
+		rounds = 1 << 30 / (logs * linesAtOnce * noiseSize)
 	}
 	s := newSite(t)
 	s.stopHub()
@@ -122,7 +122,11 @@ func TestABacklogOfManyLogsDrainsWithFewDescriptors(t *testing.T) {
 	}
 	events := rounds * logs * linesAtOnce
 	process := s.spawnAgent("sh", "-c", `ulimit -n 64 && exec "$0"`)
-	s.awaitMetric("backlog_events", events)
+	if *full {
+		s.awaitSaid("raise --spool-max")
+	} else {
+		s.awaitMetric("backlog_events", events)
+	}
 	t.Log(len(s.spoolFiles()), "spool files")
 	s.startHub()
 	testkit.Eventually(t, func() error {

@@ -69,6 +69,7 @@ type Follower struct {
 	unpacking *stream        // the one compressed file that is part read
 	hash      hash.Hash
 	packer    spool.Packer
+	grown     bool // whether the packer has held a full batch
 	tally     edge.Tally
 }
 
@@ -138,6 +139,7 @@ func (f *Follower) Run(ctx context.Context) {
 		case waiter.arm(f.openPaths):
 			// Look once more, for what was written before the watches were set.
 		default:
+			f.shrink()
 			waiter.wait(ctx, f.idlePause(waiter))
 		}
 	}
@@ -205,8 +207,16 @@ func (f *Follower) commit(ctx context.Context) {
 	if f.committed = time.Now(); !f.packer.Empty() {
 		f.flushed = f.committed
 	}
+	f.grown = f.grown || f.packer.Packed() > 0
 	if f.Spool.CommitPatiently(ctx, f.packer.Take(), f.takeMarks(), f.look) != nil {
 		f.abandoned = true
+	}
+}
+
+// shrink lets go of the memory that full batches took, once the logs are quiet.
+func (f *Follower) shrink() {
+	if f.grown && time.Since(f.flushed) >= time.Second {
+		f.packer, f.grown = spool.Packer{}, false
 	}
 }
 

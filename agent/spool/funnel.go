@@ -80,7 +80,7 @@ func (f *Funnel) commit() error {
 	if now := time.Now(); !now.Before(f.wakeAt) {
 		pause := max(f.wakeAt.Add(f.flush).Sub(now), 0)
 		f.wakeAt = now.Add(pause)
-		time.AfterFunc(pause, f.spool.wakeSender)
+		time.AfterFunc(pause, f.spool.WakeSender)
 	}
 	return nil
 }

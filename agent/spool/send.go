@@ -26,7 +26,8 @@ type Parcel struct {
 // Arrived signals that Unsent may have more to give.
 func (s *Spool) Arrived() <-chan struct{} { return s.arrived }
 
-func (s *Spool) wakeSender() {
+// WakeSender makes Arrived signal.
+func (s *Spool) WakeSender() {
 	select {
 	case s.arrived <- struct{}{}:
 	default:
@@ -133,5 +134,5 @@ func (s *Spool) MarkMissing(claim Claim) {
 	f := claim.file
 	f.backlog += Batch{Extents: f.claimed}.events()
 	f.sent, f.claimed = f.sealed, nil
-	s.wakeSender()
+	s.WakeSender()
 }

@@ -87,7 +87,7 @@ func (s *Spool) Marks() Marks {
 func (s *Spool) Commit(batches []Batch, marks Marks) error {
 	err := s.commitQuietly(batches, marks)
 	if err == nil && len(batches) > 0 {
-		s.wakeSender()
+		s.WakeSender()
 	}
 	return err
 }
@@ -98,6 +98,8 @@ func (s *Spool) commitQuietly(batches []Batch, marks Marks) error {
 	err := s.makeRoom(batches)
 	if err == nil {
 		err = s.write(batches, marks)
+	} else if s.options.Transient {
+		return err // it has only run ahead of the hub
 	}
 	if s.trouble = err; err != nil {
 		s.options.Board.Raise(fullTopic, err.Error()+"; until then logs wait and HTTP is refused")

@@ -165,7 +165,7 @@ func TestAFullSpoolRefusesAndThenMakesRoomOfWhatWasSent(t *testing.T) {
 		for last < 100 && commit(s, last+1) == nil {
 			last++
 		}
-		if usage := s.Usage(); !errors.Is(usage.Trouble, ErrFull) || usage.Bytes > o.Max || last < 20 || len(o.Board.Warnings()) != 1 {
+		if usage := s.Usage(); !errors.Is(commit(s, 0), ErrFull) || usage.Bytes > o.Max || last < 20 || (len(o.Board.Warnings()) == 0) != transient {
 			t.Fatalf("after %d batches: %+v and warnings %q", last, usage, o.Board.Warnings())
 		}
 		wantRange(t, drain(t, s), 1, last)
