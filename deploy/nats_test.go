@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/viewtally/viewtally/hub/settings"
 	"github.com/viewtally/viewtally/internal/testkit"
 	"github.com/viewtally/viewtally/jetstream"
 	"github.com/viewtally/viewtally/jetstream/streams"
@@ -73,13 +75,15 @@ func TestTheClusterTakesEventsAndKeepsRolesApart(t *testing.T) {
 		stored, err = streams.Open(ctx, hub, 3)
 		return err
 	})
+	_, err := settings.Open(t.Context(), stored, t.TempDir(), slog.New(slog.DiscardHandler))
+	testkit.Must(t, err)
 	send := func() error {
 		_, err := agent.Request(jetstream.EventsPrefix+"edge1", nil, time.Second)
 		return err
 	}
 	testkit.Eventually(t, send)
 
-	others := []string{jetstream.EventsPrefix + "edge2", streams.SettingsSubject, streams.SegmentPrefix + "1"}
+	others := []string{jetstream.EventsPrefix + "edge2", "viewtally.settings.1", "$KV.VIEWTALLY_AGENTS.edge2"}
 	for _, target := range others {
 		testkit.Must(t, agent.PublishRequest(jetstream.EventsPrefix+"edge1", target, nil))
 	}
@@ -97,7 +101,7 @@ func TestTheClusterTakesEventsAndKeepsRolesApart(t *testing.T) {
 	for user, role := range map[string]jetstream.Role{"edge1": jetstream.Agent, "dashboard": jetstream.Reader, "admin": jetstream.Admin} {
 		for _, subject := range []string{
 			"viewtally.events.edge1", "viewtally.events.edge2", "viewtally.heartbeat.edge1", "viewtally.heartbeat.edge2",
-			"viewtally.query.top", "viewtally.admin.invite.list", "viewtally.settings", "$JS.API.STREAM.DELETE.VIEWTALLY_MASTER",
+			"viewtally.query.top", "viewtally.admin.invite.list", "viewtally.settings.1", "$JS.API.STREAM.DELETE.VIEWTALLY_MASTER",
 		} {
 			conn := connect(user, 2)
 			testkit.Must(t, errors.Join(conn.Publish(subject, nil), conn.Flush()))

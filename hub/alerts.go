@@ -20,11 +20,15 @@ const (
 // watch raises and clears alerts until ctx ends.
 func (h *hub) watch(ctx context.Context) error {
 	started := time.Now()
+	var suspected alert.Set
 	for look := 0; sleep(ctx, lookEvery); look++ {
 		raised, now := h.alerts.Raised(), time.Now()
+		// Trouble with the store counts once it is seen twice: one slow answer is none.
+		before := suspected
+		suspected = h.storeAlerts(ctx, raised, now.Sub(started) < fleet.SilentAfter)
 		holding := slices.Concat(
 			alert.OfAgents(h.fleet.Agents(now), raised, started, now),
-			h.storeAlerts(ctx, raised, now.Sub(started) < fleet.SilentAfter),
+			suspected.AlsoIn(slices.Concat(before, raised)),
 			h.recountAlerts(raised),
 			h.trendAlerts(raised, look%trendsEvery == 0),
 		)

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -14,7 +15,7 @@ import (
 // serveHTTP answers on the listener of --http until ctx ends.
 func (h *hub) serveHTTP(ctx context.Context, endpoints []service.Endpoint) error {
 	options := web.Options{
-		Endpoints: endpoints, FindUser: h.findUser,
+		Endpoints: endpoints, FindUser: h.findUser, Health: h.health,
 		Status: func(ctx context.Context) (api.Status, error) { return h.status(ctx, api.Empty{}) },
 	}
 	if h.PublicCounts {
@@ -22,6 +23,12 @@ func (h *hub) serveHTTP(ctx context.Context, endpoints []service.Endpoint) error
 	}
 	h.Logger.Info("listening", "http", h.web.Addr().String())
 	return web.Serve(ctx, h.web, h.server.TLS(), web.Handler(options))
+}
+
+// health returns nil while events can be stored.
+func (h *hub) health(ctx context.Context) error {
+	_, err := h.streams.State(ctx, h.streams.Intake)
+	return cmp.Or(err, h.server.Stalled(), h.dataset.Stats().SealError)
 }
 
 // publicCounts works out all counts at once, and rests between times, so that

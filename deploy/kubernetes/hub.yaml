@@ -35,8 +35,10 @@ spec:
           ports:
             - {name: nats, containerPort: 4222}
             - {name: http, containerPort: 8280}
+          # Not /healthz, which fails on a full disk, while the hub still answers questions.
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            exec: {command: [viewtally, status]}
+            timeoutSeconds: 5
           resources:
             requests: {cpu: 250m, memory: 512Mi}
           securityContext:

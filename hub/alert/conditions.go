@@ -27,6 +27,12 @@ func (s Set) Of(kinds ...string) Set {
 	return slices.DeleteFunc(slices.Clone(s), func(a api.Alert) bool { return !slices.Contains(kinds, a.Kind) })
 }
 
+// AlsoIn returns those whose kind and subject another set has too.
+func (s Set) AlsoIn(other Set) Set {
+	topics := other.topics()
+	return slices.DeleteFunc(slices.Clone(s), func(a api.Alert) bool { return !topics[topicOf(a)] })
+}
+
 func (s Set) topics() map[topic]bool {
 	topics := make(map[topic]bool, len(s))
 	for _, a := range s {

@@ -28,6 +28,8 @@ type Options struct {
 	Endpoints []service.Endpoint
 	FindUser  func(name string) (embedded.User, bool)
 	Status    func(context.Context) (api.Status, error)
+	// Health returns nil while the hub can store events.
+	Health func(context.Context) error
 	// Counts returns the views of every tracked video. It is nil unless they are public.
 	Counts func() (Counts, error)
 }
@@ -139,8 +141,8 @@ func isLocal(r *http.Request) bool {
 }
 
 func (s *site) health(w http.ResponseWriter, r *http.Request) error {
-	if _, err := s.Status(r.Context()); err != nil {
-		return api.Errorf(http.StatusServiceUnavailable, "the hub cannot reach its streams; see its log")
+	if s.Health(r.Context()) != nil {
+		return api.Errorf(http.StatusServiceUnavailable, `the hub cannot store events; "viewtally status" says why`)
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	fmt.Fprintln(w, "ok")

@@ -152,7 +152,7 @@ func TestAnotherMachineNeedsTLSForItsPassword(t *testing.T) {
 	}{
 		{"http://hub/v1/top", "secret", 403}, {"http://hub/v1/top", "", 403}, {"https://hub/v1/top", "secret", 200},
 		{"http://hub/metrics", "secret", 403}, {"https://hub/metrics", "", 401}, {"https://hub/metrics", "secret", 200},
-		{"http://hub/healthz", "", 200},
+		{"http://hub/healthz", "", 503},
 	} {
 		request, response := httptest.NewRequest(http.MethodGet, tc.url, nil), httptest.NewRecorder()
 		request.SetBasicAuth("page", tc.password)
@@ -165,6 +165,7 @@ func TestAnotherMachineNeedsTLSForItsPassword(t *testing.T) {
 func stub(hash string) web.Options {
 	status := func(context.Context) (api.Status, error) { return api.Status{}, nil }
 	return web.Options{
+		Health: func(context.Context) error { return errors.New("the disk is full") },
 		Status: status,
 		FindUser: func(name string) (embedded.User, bool) {
 			return embedded.User{Name: name, Role: jetstream.Reader, PasswordHash: hash}, true

@@ -158,7 +158,7 @@ func TestNoPasswordIsLoggedOrStored(t *testing.T) {
 	if len(filesWith(t, dir, `password_hash`)) == 0 {
 		t.Error("the search cannot see into the settings")
 	}
-	for path, want := range map[string]fs.FileMode{"admin.invite": 0o600, "jetstream": 0o700} {
+	for path, want := range map[string]fs.FileMode{"admin.invite": 0o600, "jetstream": 0o700, "settings": 0o700} {
 		if info, err := os.Stat(filepath.Join(dir, path)); err != nil || info.Mode().Perm() != want {
 			t.Errorf("%s: got %v, %v, want mode %v", path, info.Mode(), err, want)
 		}

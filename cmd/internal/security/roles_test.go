@@ -27,12 +27,12 @@ var hubsOwn = []string{
 	"$JS.API.STREAM.MSG.DELETE.VIEWTALLY_MASTER", "$JS.API.STREAM.PURGE.VIEWTALLY_INTAKE", "$JS.API.STREAM.DELETE.VIEWTALLY_INTAKE",
 	"$JS.API.STREAM.MSG.GET.VIEWTALLY_SETTINGS", "$JS.API.CONSUMER.CREATE.VIEWTALLY_INTAKE", "$JS.API.STREAM.CREATE.MINE", "$JS.API.INFO",
 	"$KV.VIEWTALLY_AGENTS.other", "$SYS.REQ.SERVER.PING", "$SYS.REQ.ACCOUNT.PING.CONNZ", "$SRV.STATS",
-	"viewtally.master.2", "viewtally.settings", jetstream.AlertsSubject, "_INBOX_other.x", "_INBOX.x",
+	"viewtally.master.2", "viewtally.ledger.2", "viewtally.settings.5", "viewtally.settings.9", jetstream.AlertsSubject, "_INBOX_other.x", "_INBOX.x",
 }
 
 var adminsOwn = []string{
 	api.InviteSubject, api.InviteListSubject, api.RevokeSubject, api.RulesSetSubject, api.RetractSubject, api.TrackSubject,
-	api.BatchRunSubject, api.BatchRollbackSubject, api.AdminQuerySubject, api.SealSubject, api.ReadSubject,
+	api.BatchRunSubject, api.BatchRollbackSubject, api.AdminQuerySubject, api.SealSubject, api.ReadSubject, api.VerifySubject,
 	jetstream.EventsPrefix + "other", jetstream.HeartbeatPrefix + "other", jetstream.EventsPrefix + "*",
 }
 
@@ -54,7 +54,7 @@ func invite(h *hubtest.Hub, name string, role jetstream.Role) jetstream.Invite {
 
 func connect(t *testing.T, invite jetstream.Invite, options ...nats.Option) *nats.Conn {
 	t.Helper()
-	conn, err := invite.Connect(options...)
+	conn, err := invite.Connect(append(options, nats.NoReconnect())...)
 	testkit.Must(t, err)
 	t.Cleanup(conn.Close)
 	return conn
@@ -98,7 +98,7 @@ func TestNoRoleListensWhereItMustNot(t *testing.T) {
 	for _, role := range roles {
 		conn := connect(t, invite(h, "me", role))
 		for _, subject := range []string{
-			">", "*.>", "viewtally.>", "_INBOX_other.>", "_INBOX_admin.>", "$JS.>", "$SYS.>", "viewtally.settings", "viewtally.master.*",
+			">", "*.>", "viewtally.>", "_INBOX_other.>", "_INBOX_admin.>", "$JS.>", "$SYS.>", "viewtally.settings.*", "viewtally.master.*",
 			jetstream.EventsPrefix + "*", jetstream.HeartbeatPrefix + "*", api.TopSubject, api.InviteSubject, jetstream.AlertsSubject,
 		} {
 			_, err := conn.SubscribeSync(subject)
@@ -242,7 +242,7 @@ func TestAnEndedInviteIsCutOff(t *testing.T) {
 	} {
 		for _, role := range roles {
 			old, cut := invite(h, "me", role), make(chan struct{})
-			connect(t, old, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(cut) }))
+			connect(t, old, nats.ClosedHandler(func(*nats.Conn) { close(cut) }))
 			end()
 			select {
 			case <-cut:

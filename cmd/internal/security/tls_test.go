@@ -43,12 +43,12 @@ func here(h *hubtest.Hub, invite jetstream.Invite) jetstream.Invite {
 }
 
 // dialing sends every connection to a hub, whatever its URL says, as a NAT or a lying name server would.
-type dialing struct{ *hubtest.Hub }
+type dialing string
 
-func (d dialing) Dial(network, _ string) (net.Conn, error) { return net.Dial(network, hostPort(d.Hub)) }
+func (d dialing) Dial(network, _ string) (net.Conn, error) { return net.Dial(network, string(d)) }
 
 func via(h *hubtest.Hub) []nats.Option {
-	return []nats.Option{nats.SetCustomDialer(dialing{h}), nats.SkipHostLookup()}
+	return []nats.Option{nats.SetCustomDialer(dialing(hostPort(h))), nats.SkipHostLookup()}
 }
 
 func issuerSeen(t *testing.T, invite jetstream.Invite, options ...nats.Option) string {
