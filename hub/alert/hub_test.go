@@ -97,6 +97,15 @@ func (w *watched) raised() []api.Alert {
 	return hubtest.Ask[api.Status](w.Hub, api.StatusSubject, api.Empty{}).Alerts
 }
 
+// This comes first, so that the others run during its ten seconds of silence.
+func TestASilentAgentIsMissedUntilItSpeaks(t *testing.T) {
+	w := watch(t)
+	w.beat("a", 0)
+	w.expect("agent_silent a cleared=false", w.published, w.hook)
+	w.beat("a", 0)
+	w.expect("agent_silent a cleared=true", w.published, w.hook)
+}
+
 func TestAnAlertIsRaisedAndClearedOnceAcrossRestarts(t *testing.T) {
 	w := watch(t)
 	w.beat("a", 90)
@@ -122,14 +131,6 @@ func TestAnAlertIsRaisedAndClearedOnceAcrossRestarts(t *testing.T) {
 	if left := w.raised(); len(left) != 0 {
 		t.Errorf("still raised: %+v", left)
 	}
-}
-
-func TestASilentAgentIsMissedUntilItSpeaks(t *testing.T) {
-	w := watch(t)
-	w.beat("a", 0)
-	w.expect("agent_silent a cleared=false", w.published, w.hook)
-	w.beat("a", 0)
-	w.expect("agent_silent a cleared=true", w.published, w.hook)
 }
 
 func views(video string, n int, ago time.Duration, first uint64) (events []event.Event) {
