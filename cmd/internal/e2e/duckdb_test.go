@@ -98,6 +98,6 @@ func TestAnswersEqualDuckDBs(t *testing.T) {
 	s.run("retract", "--video", ask[api.Top](s, "top").Videos[1].Video, "--to", "2026-11-03", "--reason", "a test", "--yes")
 	s.run("export", "export")
 	all := rowsOfTop(ask[api.Top](s, "top", "--limit", "0"))
-	wantSameRows(t, "exported views", all, s.duckDB(documented(t, "export.md", "export/views")))
-	wantSameRows(t, "exported events", all, s.duckDB(documented(t, "export.md", "export/events")))
+	wantSameRows(t, "exported views", all, s.duckDB(documented(t, "export.md", "read_parquet('export/views")))
+	wantSameRows(t, "exported events", all, s.duckDB(documented(t, "export.md", "read_parquet('export/events")))
 }
