@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +72,7 @@ func viewsChart(title string, detail api.Detail, zone *time.Location, width, hei
 func breakdownPanels(detail api.Detail) (panels []panel) {
 	for _, dimension := range api.Breakdowns {
 		shares := detail.Breakdowns[dimension]
-		if slices.ContainsFunc(shares, func(s api.Share) bool { return s.Value != "" }) {
+		if axis.Known(shares) {
 			title := strings.ToUpper(string(dimension[:1])) + string(dimension[1:])
 			panels = append(panels, panel{title: title, rows: len(shares), body: func(width, rows int) draw.Block {
 				return shareBars(shares, draw.Exact, width, rows)
@@ -85,20 +84,14 @@ func breakdownPanels(detail api.Detail) (panels []panel) {
 
 // shareBars draws shares as bars. Those that do not fit are added up in the last.
 func shareBars(shares []api.Share, style draw.Style, width, rows int) (block draw.Block) {
-	rows = max(rows, 1)
-	shown := slices.Clone(shares[:min(rows, len(shares))])
-	for _, share := range shares[len(shown):] {
-		shown[rows-1] = api.Share{Value: api.Others, Views: shown[rows-1].Views + share.Views}
-	}
-	var total, most int64
-	longest := 0
-	for i, share := range shown {
-		shown[i].Value = cmp.Or(share.Value, "(none)")
-		total, most, longest = total+share.Views, max(most, share.Views), max(longest, draw.Plain.Text(shown[i].Value).Width())
+	shown, total := axis.Largest(shares, rows)
+	most, longest := int64(0), 0
+	for _, share := range shown {
+		most, longest = max(most, share.Views), max(longest, draw.Plain.Text(share.Value).Width())
 	}
 	table := draw.NewTable([]draw.Column{
-		{Min: min(longest, 12), Max: longest, Left: true, Cell: func(i, _ int) draw.Line { return draw.Plain.Text(shown[i].Value) }},
-		{Min: 5, Max: width, Left: true, Spare: 1, Cell: func(i, width int) draw.Line { return style.Bar(shown[i].Views, most, width) }},
+		{Min: min(longest, 18), Max: longest, Left: true, Cell: func(i, _ int) draw.Line { return draw.Plain.Text(shown[i].Value) }},
+		{Min: 4, Max: width, Left: true, Spare: 1, Cell: func(i, width int) draw.Line { return style.Bar(shown[i].Views, most, width) }},
 		{Cell: func(i, _ int) draw.Line { return draw.Plain.Text(text.Count(shown[i].Views)) }},
 		{Spare: 2, Cell: func(i, _ int) draw.Line { return draw.Faint.Text(axis.Percent(shown[i].Views, total)) }},
 	}, len(shown), width)

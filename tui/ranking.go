@@ -156,7 +156,7 @@ func makeUp(row api.Row) draw.Line {
 // selection tells what the selected row had no room for.
 func selection(row api.Row, width int) draw.Line {
 	parts := makeUp(row)
-	return draw.Join(draw.Space(1), draw.Faint.Path(row.Video, max(width-parts.Width()-3, 12)), draw.Space(2), parts)
+	return draw.Join(draw.Space(1), draw.Faint.Path(row.Video, max(width-parts.Width()-3, 16)), draw.Space(2), parts)
 }
 
 func totals(top api.Top) draw.Line {

@@ -67,7 +67,7 @@ func (v *videoScreen) draw(width, height int) draw.Block {
 		return append(draw.Block{v.heading(v.top.ranking.reply.Videos[v.top.cursor.row], width)}, waiting(v.video.err, width, height-1)...)
 	}
 	video := v.video.reply
-	head := draw.Block{v.heading(video.Row, width), draw.Spread(selection(video.Row, width-24), exactness(video.Basis), width-1)}
+	head := draw.Block{v.heading(video.Row, width), draw.Spread(draw.Join(draw.Space(1), makeUp(video.Row)), exactness(video.Basis), width-1)}
 	if v.video.err != nil && !v.away() {
 		head[1] = draw.Bad.Textf(" Figures are %s old: %v", ago(v.now.Sub(v.video.at)), v.video.err)
 	}
@@ -80,7 +80,7 @@ func (v *videoScreen) heading(row api.Row, width int) draw.Line {
 	periods := v.periodChooser()
 	name := draw.Strong.Path(row.Video, width-periods.Width()-3)
 	if row.Title != "" {
-		name = draw.Strong.Text(row.Title)
+		name = draw.Join(draw.Strong.Text(row.Title), draw.Faint.Text("  "+row.Video))
 	}
 	return draw.Spread(draw.Join(draw.Space(1), name), periods, width-1)
 }
