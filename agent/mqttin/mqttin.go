@@ -55,9 +55,8 @@ type Subscriber struct {
 	patterns []pattern
 	receipts receipts
 
-	// These count from the start.
-	Messages, Refused, Skipped atomic.Int64
-	Connected                  atomic.Bool
+	Messages, Refused atomic.Int64
+	Connected         atomic.Bool
 }
 
 // New checks the settings, and connects to nothing.

@@ -119,7 +119,7 @@ func TestMalformedMessagesAreCountedAndBlockNothing(t *testing.T) {
 	broker.Publish("sensors/cam/temp", "1\n{broken\nNaN\n"+strings.Repeat("7", maxPayload+1)+"\n"+`{"fps":25,"fw":"x"}`+"\n"+`[{"n":"up","vb":true}]`+"\n2")
 	r.expect("cam temp 1", "cam fps 25", "cam up 1", "cam temp 2")
 	r.awaitWarning(`refused 3 MQTT messages as malformed; the last, on "sensors/cam/temp": it is over 1 MiB`)
-	r.await("one skipped", func() bool { return r.Skipped.Load() == 1 })
+	r.await("one skipped", func() bool { return r.Reader.Skipped.Load() == 1 })
 }
 
 func TestNothingIsAcknowledgedBeforeItIsStored(t *testing.T) {
@@ -153,7 +153,7 @@ func TestARetainedMessageWithoutATimeIsTakenOnlyWhenFresh(t *testing.T) {
 	broker.Stop()
 	r.awaitWarning("no readings come")
 	broker.Resume()
-	r.await("skipping it", func() bool { return r.Skipped.Load() == 1 })
+	r.await("skipping it", func() bool { return r.Reader.Skipped.Load() == 1 })
 	broker.Publish("sensors/cam/temp", "2")
 	r.expect("cam temp 1", "cam temp 2")
 	r.await("free of warnings", func() bool { return len(r.Board.Warnings()) == 0 })

@@ -55,7 +55,7 @@ func (s *Subscriber) gather(g *group, m mqtt.Message) {
 			text.Plural(s.Refused.Add(1), "MQTT message"), m.Topic(), err)))
 		return
 	}
-	g.Readings, g.Skipped = append(g.Readings, list.Readings...), g.Skipped+list.Skipped
+	g.Readings = append(g.Readings, list.Readings...)
 	if list.Clocked && m.Qos() > 0 {
 		g.receipts = g.receipts.with(receiptOf(m))
 	}
@@ -75,7 +75,8 @@ func (s *Subscriber) read(m mqtt.Message) (*telemetry.List, error) {
 		}
 	}
 	// The session still has a subscription from an earlier run.
-	return &telemetry.List{Skipped: 1}, nil
+	s.Reader.Skipped.Add(1)
+	return new(telemetry.List), nil
 }
 
 // commit waits for the spool to have room. Until then the broker holds the rest.
@@ -90,6 +91,5 @@ func (s *Subscriber) commit(ctx context.Context, g *group) {
 	for _, m := range g.messages {
 		m.Ack()
 	}
-	s.Skipped.Add(int64(g.Skipped))
 	s.Messages.Add(int64(len(g.messages)))
 }

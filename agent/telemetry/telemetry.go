@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fastjson"
@@ -51,6 +52,9 @@ type Origin struct {
 
 // A Reader reads bodies. It is safe for concurrent use.
 type Reader struct {
+	// Skipped adds up those of every List.
+	Skipped atomic.Int64
+
 	now   func() time.Time
 	clock clock
 	// A parsed body is many times its size, so only a few are parsed at once.
@@ -77,6 +81,7 @@ func (r *Reader) Read(data []byte, origin Origin) (*List, error) {
 	if err := b.scan(scanner, data); err != nil {
 		return nil, fmt.Errorf("record %d: %w", b.records+1, err)
 	}
+	r.Skipped.Add(int64(b.Skipped))
 	return &b.List, nil
 }
 

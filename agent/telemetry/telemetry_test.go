@@ -139,6 +139,18 @@ func TestTheClockForgetsIdleSeriesAndLimitsItsLead(t *testing.T) {
 	}
 }
 
+func TestARestartRepeatsNoTimeOfABurst(t *testing.T) {
+	before, after := newReader(), newReader()
+	_, err := before.Read([]byte(`{"a":1} {"a":2} {"a":3}`), Origin{Device: "cam"})
+	testkit.Must(t, err)
+	after.Resume(before.Mark())
+	list, err := after.Read([]byte(`{"a":4,"b":5}`), Origin{Device: "cam"})
+	testkit.Must(t, err)
+	if a, b := list.Readings[0].Time-present.UnixMilli(), list.Readings[1].Time-present.UnixMilli(); a != 3 || b != 0 {
+		t.Errorf("got %d and %d ms after the present, want 3 and 0", a, b)
+	}
+}
+
 // The packs are those of section 5.1, and the results are what its text states.
 func TestTheExamplesOfRFC8428(t *testing.T) {
 	const mobile = "D %RH 2011-10-31T13:24:24 20; D lon 2011-10-31T13:24:24 24.30621; D lat 2011-10-31T13:24:24 60.07965; " +
