@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"os"
@@ -46,6 +47,10 @@ func TestMain(m *testing.M) {
 	if settings == "" {
 		os.Exit(m.Run())
 	}
+	go func() { // so that it ends with the test, however that does
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(1)
+	}()
 	var c child
 	err := json.Unmarshal([]byte(settings), &c)
 	if err == nil {
@@ -67,6 +72,8 @@ func (s *site) spawnAgent(wrapper ...string) *exec.Cmd {
 	words := slices.Concat(wrapper, os.Args[:1])
 	command := exec.Command(words[0], words[1:]...)
 	command.Env, command.Stderr = append(os.Environ(), childVariable+"="+string(settings)), &s.said
+	_, err = command.StdinPipe()
+	s.must(err)
 	s.must(command.Start())
 	s.stopAgent = sync.OnceFunc(func() {
 		_ = command.Process.Kill() // Wait tells whether it had died already
