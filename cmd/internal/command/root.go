@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/viewtally/viewtally/cmd/internal/agentcmd"
+	"github.com/viewtally/viewtally/cmd/internal/screencmd"
 	"github.com/viewtally/viewtally/internal/version"
 )
 
@@ -22,9 +23,9 @@ Results go to standard output, and warnings to standard error. The exit code is
 0 on success, 1 on failure and 2 on wrong usage.`,
 		Version: version.String(),
 	}
-	addGroup(root, "Start with:", reportCommand(), explainCommand())
+	addGroup(root, "Start with:", screencmd.Demo(), screencmd.Run(), reportCommand(), explainCommand())
 	addGroup(root, "Run a fleet:", hubCommand(), inviteCommand(), revokeCommand(), agentcmd.Agent(), agentcmd.Import())
-	addGroup(root, "Ask:", topCommand(), videoCommand(), queryCommand(), readingsCommand(), statusCommand(), exportCommand())
+	addGroup(root, "Ask:", screencmd.TUI(), topCommand(), videoCommand(), queryCommand(), readingsCommand(), statusCommand(), exportCommand())
 	addGroup(root, "Correct:", trackCommand(), untrackCommand(), rulesCommand(), retractCommand(), batchCommand())
 	addGroup(root, "Look after the data:", verifyCommand(), backupCommand(), restoreCommand())
 	root.AddCommand(&cobra.Command{
