@@ -13,13 +13,19 @@ type looseRun struct {
 	status uint64
 }
 
+// An openRun repeats its run's viewer, which spares fetching a run that cannot match.
+type openRun struct {
+	viewer uint64
+	run    *generation.View
+}
+
 // A worker applies the rules to batches.
 type worker struct {
 	count      *Count
 	number     int
 	judge      *rules.Judge
 	ids, texts lookup
-	batch      *event.Batch
+	columns    [generation.LabelCount]*event.Column // where the batch has each label
 	sampler    *sampler
 
 	// numbers holds, for each label, one more than the number of each text in
@@ -27,8 +33,9 @@ type worker struct {
 	numbers [generation.LabelCount][]uint32
 	// open points at runs lately dealt, so that a viewer's next run, from
 	// another rendition or batch, can join one before the shuffle.
-	open   [1 << 13]*generation.View
+	open   [1 << 13]openRun
 	spills int
+	view   generation.View // the run in hand
 }
 
 func newWorker(c *Count, number int, sampler *sampler) *worker {
@@ -42,33 +49,56 @@ func (w *worker) add(b *event.Batch) {
 		w.spills = spills
 		clear(w.open[:])
 	}
-	w.batch = b
+	w.columns = [...]*event.Column{
+		generation.Referrer: &b.Referrer,
+		generation.Device:   &b.UserAgent,
+		generation.Player:   &b.UserAgent,
+		generation.Country:  &b.Country,
+		generation.Host:     &b.Host,
+		generation.Agent:    &b.Agent,
+	}
 	for label := range generation.LabelCount {
-		w.numbers[label] = append(w.numbers[label][:0], make([]uint32, len(w.column(label).Dict))...)
+		w.numbers[label] = append(w.numbers[label][:0], make([]uint32, len(w.columns[label].Dict))...)
 	}
 	w.judge.Take(b)
 	w.judge.Claims(func(c *rules.Claim) {
 		*w.count.claims.next(w.number, c.Viewer) = generation.Naming{
-			Viewer: c.Viewer, Key: c.Stem.Key(), From: c.From, To: c.To, Video: w.ids.of(c.Video),
+			Viewer: c.Viewer, Key: c.Stem.Key(), From: c.From, To: c.To, Video: w.video(c.Video, c.Note),
 		}
 	})
 	w.judge.Runs(w.deal)
 }
 
 func (w *worker) deal(run *rules.Run) {
-	view := generation.View{Video: w.ids.of(run.Video), Activity: run.Activity, Viewer: run.Viewer}
-	for label := range generation.LabelCount {
-		view.Labels[label] = w.label(label, run.Group)
+	view := &w.view
+	view.Video, view.Activity, view.Viewer = w.video(run.Video, run.Note), run.Activity, run.Viewer
+	for label, column := range &w.columns {
+		number := &w.numbers[label][column.Values[run.Group]]
+		if *number == 0 {
+			*number = w.texts.of(w.label(generation.Label(label), run.Group)) + 1
+		}
+		view.Labels[label] = *number - 1
 	}
 	if run.Status != 0 || !run.Loose.IsZero() {
-		*w.count.loose.next(w.number, run.Viewer) = looseRun{view, run.Loose, uint64(run.Status)}
+		*w.count.loose.next(w.number, run.Viewer) = looseRun{*view, run.Loose, uint64(run.Status)}
 		return
 	}
 	slot := &w.open[(view.Viewer+uint64(view.Video))%uint64(len(w.open))]
-	if !absorb(*slot, &view, w.count.options.Rules.Gap) {
-		*slot = w.count.views.next(w.number, view.Viewer)
-		**slot = view
+	if slot.viewer != view.Viewer || !absorb(slot.run, view, w.count.options.Rules.Gap) {
+		*slot = openRun{view.Viewer, w.count.views.next(w.number, view.Viewer)}
+		*slot.run = *view
 	}
+}
+
+// video returns the number of an id, which the note spares looking up again.
+func (w *worker) video(id string, note *uint32) uint32 {
+	if note == nil {
+		return w.ids.of(id)
+	}
+	if *note == 0 {
+		*note = w.ids.of(id) + 1
+	}
+	return *note - 1
 }
 
 // absorb joins run to open, which may be nil, if both are surely one view with
@@ -83,30 +113,12 @@ func absorb(open, run *generation.View, gap int64) bool {
 	return true
 }
 
-func (w *worker) column(label generation.Label) *event.Column {
-	b := w.batch
-	return [...]*event.Column{
-		generation.Referrer: &b.Referrer,
-		generation.Device:   &b.UserAgent,
-		generation.Player:   &b.UserAgent,
-		generation.Country:  &b.Country,
-		generation.Host:     &b.Host,
-		generation.Agent:    &b.Agent,
-	}[label]
-}
-
-func (w *worker) label(label generation.Label, group int) uint32 {
-	column := w.column(label)
-	number := &w.numbers[label][column.Values[group]]
-	if *number == 0 {
-		text := column.Text(group)
-		switch label {
-		case generation.Device:
-			text = w.judge.Client(group).Device
-		case generation.Player:
-			text = w.judge.Client(group).Player
-		}
-		*number = w.texts.of(text) + 1
+func (w *worker) label(label generation.Label, group int) string {
+	switch label {
+	case generation.Device:
+		return w.judge.Client(group).Device
+	case generation.Player:
+		return w.judge.Client(group).Player
 	}
-	return *number - 1
+	return w.columns[label].Text(group)
 }

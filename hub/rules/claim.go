@@ -51,7 +51,7 @@ func packDigits(digits string) (packed uint64) {
 }
 
 // IsZero reports whether s is no stem at all.
-func (s Stem) IsZero() bool { return s == Stem{} }
+func (s Stem) IsZero() bool { return s.digits == 0 && s.family == 0 }
 
 // Key identifies the stem among one viewer's.
 func (s Stem) Key() uint64 { return s.family ^ bits.RotateLeft64(s.digits, 31)*0x9e3779b97f4a7c15 }
@@ -74,7 +74,8 @@ type Claim struct {
 	Viewer   uint64
 	Stem     Stem
 	Video    string
-	From, To int64 // Unix milliseconds, both included
+	Note     *uint32 // see Run.Note
+	From, To int64   // Unix milliseconds, both included
 }
 
 // Resolve finds who names a loose request. It asks find for the video of the

@@ -52,9 +52,9 @@ var devices = []sign{
 	{"windows", "desktop"}, {"macintosh", "desktop"}, {"x11", "desktop"},
 }
 
-func (r *Rules) readClient(userAgent string) *Client {
+func (r *Rules) readClient(userAgent string) Client {
 	lower := strings.ToLower(userAgent)
-	client := &Client{Player: findSign(players, lower), Device: findSign(devices, lower)}
+	client := Client{Player: findSign(players, lower), Device: findSign(devices, lower)}
 	switch {
 	// WhatsApp's previewer gives its name alone; its browser also says Mozilla.
 	case findSign(crawlers, lower) == crawler, strings.HasPrefix(lower, "whatsapp/"):

@@ -11,19 +11,21 @@ import (
 
 // A folder is what the built-in naming learns from a path up to its last slash.
 type folder struct {
-	path   string // decoded, with its last slash
-	prefix string // of the ids of files that have names of their own
-	video  string // the id of files that do not
+	video string // the id of files that have no names of their own
+	note  uint32 // see Run.Note
 	// whole says that the folder is one video, whatever its files are called.
 	whole bool
 	// loose is set if the folder may be a numbered rendition of its parent.
 	loose Stem
 	// family is that of the claims which its manifests make.
 	family uint64
+
+	path   string // decoded, with its last slash
+	prefix string // of the ids of files that do have names
 }
 
-func readFolder(raw string) *folder {
-	f := &folder{path: decode(raw)}
+func readFolder(raw string) folder {
+	f := folder{path: decode(raw)}
 	dir := ""
 	if f.path != "" {
 		dir = strings.TrimSuffix(path.Clean(f.path), "/")
@@ -105,7 +107,7 @@ func isRendition(name string) (sure, likely bool) {
 		return true, true
 	}
 	likely = name == "hls" || name == "dash" || isTrack(name)
-	if strings.ContainsAny(name, separators) && isAnonymous(name) {
+	if strings.ContainsFunc(name, isSeparator) && isAnonymous(name) {
 		for word := range strings.FieldsFuncSeq(name, isSeparator) {
 			sure = sure || isQuality(word)
 		}

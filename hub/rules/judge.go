@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"strings"
-
 	"github.com/viewtally/viewtally/internal/cmcd"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/media"
@@ -55,11 +53,17 @@ type Judge struct {
 	rules *Rules
 	batch *event.Batch
 
-	folders memo[*folder]
-	files   memo[*fileName]
-	clients memo[*Client]
-	reports memo[*cmcd.Report]
+	folders memo[folder]
+	files   memo[fileName]
+	clients memo[Client]
+	reports memo[cmcd.Report]
+	settled []bool               // for each of the batch's folders, whether no manifest can rename it
 	ruled   map[ruledKey]*ruling // for this batch, under rules with patterns
+
+	// Scratch space.
+	places       []place
+	marked       []bool
+	run, failure Run
 
 	// The group in hand.
 	group  int
@@ -83,10 +87,10 @@ type ruling struct {
 func (r *Rules) NewJudge() *Judge {
 	return &Judge{
 		rules:   r,
-		folders: memo[*folder]{read: readFolder},
-		files:   memo[*fileName]{read: readFileName},
-		clients: memo[*Client]{read: r.readClient},
-		reports: memo[*cmcd.Report]{read: func(s string) *cmcd.Report { return new(cmcd.Parse(s)) }},
+		folders: memo[folder]{read: readFolder},
+		files:   memo[fileName]{read: readFileName},
+		clients: memo[Client]{read: r.readClient},
+		reports: memo[cmcd.Report]{read: cmcd.Parse},
 		ruled:   map[ruledKey]*ruling{},
 	}
 }
@@ -99,6 +103,11 @@ func (j *Judge) Take(batch *event.Batch) {
 	j.clients.take(&batch.UserAgent)
 	j.reports.take(&batch.CMCD)
 	clear(j.ruled)
+	// Done for all folders at once, this also has their waits for memory overlap.
+	j.settled = j.settled[:0]
+	for _, folder := range j.folders.byIndex {
+		j.settled = append(j.settled, folder.loose.IsZero())
+	}
 }
 
 // Client returns what a group's user agent stands for.
@@ -124,7 +133,7 @@ func (j *Judge) enter(group int) {
 		j.fault = UnknownKind
 	}
 	j.plain = j.fault == Counted && j.logged() && b.Method.Values[group] == uint64(event.Get) &&
-		b.Params.Values[group] == 0 && !j.rules.hasPathPatterns() && j.folder.loose.IsZero()
+		b.Params.Values[group] == 0 && !j.rules.hasPathPatterns() && j.settled[b.Folder.Values[group]]
 }
 
 func (j *Judge) kind() event.Kind { return event.Kind(min(j.batch.Kind.Values[j.group], 255)) }
@@ -168,7 +177,7 @@ func (j *Judge) readPath(file *fileName, row int) ruling {
 	}
 	path := j.folder.path + file.decoded + query
 	if id, matched := j.rules.rename(b.Host.Text(group), path); matched {
-		r.video, r.loose = id, Stem{}
+		r.video, r.note, r.loose = id, nil, Stem{}
 	}
 	if matchesAny(j.rules.ignorePaths, path) {
 		r.fault = IgnoredPath
@@ -204,42 +213,4 @@ func isDelivered(status uint64) bool { return status == 200 || status == 206 }
 // isTooSmall is false where the size is unknown, which is stored as zero.
 func (j *Judge) isTooSmall(row int) bool {
 	return j.batch.Bytes.Values[row]-1 < uint64(j.rules.minBytes)
-}
-
-// A memo holds what read made of the texts of one column.
-type memo[T comparable] struct {
-	read    func(string) T
-	known   map[string]T
-	column  *event.Column
-	byIndex []T
-}
-
-const memoLimit = 1 << 16
-
-func (m *memo[T]) take(column *event.Column) {
-	if m.known == nil || len(m.known) > memoLimit {
-		m.known = map[string]T{}
-	}
-	m.column = column
-	m.byIndex = append(m.byIndex[:0], make([]T, len(column.Dict))...)
-}
-
-// at returns what the column's i'th value stands for.
-func (m *memo[T]) at(i int) T {
-	var none T
-	if value := m.byIndex[m.column.Values[i]]; value != none {
-		return value
-	}
-	return m.learn(m.column.Values[i])
-}
-
-func (m *memo[T]) learn(index uint64) T {
-	value, ok := m.known[m.column.Dict[index]]
-	if !ok {
-		word := strings.Clone(m.column.Dict[index])
-		value = m.read(word)
-		m.known[word] = value
-	}
-	m.byIndex[index] = value
-	return value
 }

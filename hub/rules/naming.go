@@ -20,8 +20,8 @@ type fileName struct {
 	plain bool
 }
 
-func readFileName(raw string) *fileName {
-	f := &fileName{decoded: decode(raw)}
+func readFileName(raw string) fileName {
+	f := fileName{decoded: decode(raw)}
 	class, end := media.Classify(f.decoded)
 	f.class, f.stem = class, f.decoded[:end]
 	_, digits := cutNumber(f.stem)
@@ -83,33 +83,25 @@ func (f *fileName) nameWholeFile() {
 // A naming is the video that a path stands for.
 type naming struct {
 	video string
-	loose Stem // set if the viewer's manifests may say otherwise
-	// A manifest claims loose requests by its folder, and perhaps by its stem.
-	claims [2]Claim
+	note  *uint32 // see Run.Note
+	loose Stem    // set if the viewer's manifests may say otherwise
 }
 
 // name gives the built-in naming of a file in a folder.
 func name(dir *folder, file *fileName) (n naming) {
-	isManifest, repeats := file.class == media.Manifest, repeatsFolder(dir, file)
+	repeats := file.name != "" && repeatsFolder(dir, file)
 	switch {
 	case dir.whole:
-		return naming{video: dir.video}
+		return naming{video: dir.video, note: &dir.note}
 	case file.class == media.Other:
 		return naming{video: dir.path + file.name}
 	case file.name == "" || repeats:
-		n.video, n.loose = dir.video, dir.loose
+		n = naming{video: dir.video, note: &dir.note, loose: dir.loose}
 	default:
 		n.video = dir.prefix + file.name
 	}
 	switch {
-	case isManifest && n.video == dir.video:
-		n.claims[0] = Claim{Stem: Stem{dir.family, wholeFolder}, Video: dir.video}
-	case isManifest:
-		n.claims[0] = Claim{Stem: Stem{dir.family, subfolders}, Video: dir.video}
-		if file.numbered {
-			n.claims[1] = Claim{Stem: fileStem(dir.prefix, file.stem), Video: n.video}
-		}
-	case repeats:
+	case repeats || file.class == media.Manifest:
 	case file.vague:
 		n.loose = Stem{dir.family, vagueFile}
 	case file.numbered && n.loose.IsZero():
@@ -118,13 +110,26 @@ func name(dir *folder, file *fileName) (n naming) {
 	return n
 }
 
+// claims returns the stems that a manifest claims for its folder's video and for its own. Either may be zero.
+func claims(dir *folder, manifest *fileName) (forFolder, forItself Stem) {
+	switch {
+	case dir.whole:
+		return Stem{}, Stem{}
+	case manifest.name == "" || repeatsFolder(dir, manifest):
+		return Stem{dir.family, wholeFolder}, Stem{}
+	case manifest.numbered:
+		forItself = fileStem(dir.prefix, manifest.stem)
+	}
+	return Stem{dir.family, subfolders}, forItself
+}
+
 // repeatsFolder reports whether a file is called after its folder, as in
 // ocean/ocean.mp4, ocean/ocean3.ts and ocean/ocean_0_003.ts.
 func repeatsFolder(dir *folder, file *fileName) bool {
 	_, own := split(dir.video)
 	rest, repeats := strings.CutPrefix(file.stem, own)
 	switch {
-	case !repeats || own == "" || file.name == "":
+	case !repeats || own == "":
 		return false
 	case file.name == own:
 		return true

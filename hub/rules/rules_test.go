@@ -68,7 +68,7 @@ func TestUserAgents(t *testing.T) {
 		"WhatsApp/2.23.20.0":         {fault: Crawler},
 		"Mozilla/5.0 (compatible; Discordbot/2.0; +https://discordapp.com)": {fault: Crawler},
 	} {
-		if got := *Default().readClient(userAgent); got != want {
+		if got := Default().readClient(userAgent); got != want {
 			t.Errorf("%s: got %+v, want %+v", userAgent, got, want)
 		}
 	}

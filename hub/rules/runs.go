@@ -3,6 +3,7 @@ package rules
 import (
 	"math"
 
+	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/media"
 )
 
@@ -12,6 +13,9 @@ type Run struct {
 	Group  int // in the batch
 	Viewer uint64
 	Video  string
+	// Note, unless nil, is the caller's to keep a number for Video in. It is zero
+	// at first, and comes back with later runs of that video from the same Judge.
+	Note *uint32
 	// Loose is set if the viewer's manifests may name another video. All the
 	// run's requests then have one time.
 	Loose  Stem
@@ -56,101 +60,138 @@ func (a *Activity) Join(other *Activity) {
 	a.Playback = max(a.Playback, other.Playback)
 }
 
-// Claims reports what the manifests of the batch claim.
+// Claims reports what the manifests of the batch claim. The claim is reused once report returns.
 func (j *Judge) Claims(report func(*Claim)) {
-	b := j.batch
-	var open [2]Claim
-	flush := func(c *Claim) {
-		if !c.Stem.IsZero() {
-			report(c)
-		}
-	}
-	for _, row := range j.manifests() {
-		j.enter(row.group)
-		file := j.files.at(row.row)
-		ruling := j.rule(file, row.row)
-		if reason := j.reason(ruling, file, row.row); reason != IsManifest && reason != Counted {
+	b, open := j.batch, new([2]Claim)
+	for _, at := range j.manifests() {
+		j.enter(at.group)
+		file := j.files.at(at.row)
+		reason := j.reason(j.rule(file, at.row), file, at.row)
+		if reason != IsManifest && reason != Counted || j.kind() == event.Message || b.Params.Values[at.group] != 0 {
 			continue
 		}
-		time := int64(b.Time.Values[row.row])
-		for i, claim := range ruling.claims {
-			claim.Viewer, claim.From, claim.To = b.Viewer.Values[row.group], time-claimBefore, time+claimAfter
-			// A live player fetches its manifest again every few seconds.
-			if c := &open[i]; c.Viewer == claim.Viewer && c.Stem == claim.Stem && claim.From <= c.To && c.From <= claim.To {
-				c.From, c.To = min(c.From, claim.From), max(c.To, claim.To)
-				continue
-			}
-			flush(&open[i])
-			open[i] = claim
+		viewer, time := b.Viewer.Values[at.group], int64(b.Time.Values[at.row])
+		forFolder, forItself := claims(j.folder, file)
+		if open[0].renew(viewer, forFolder, time, report) {
+			open[0].Video, open[0].Note = j.folder.video, &j.folder.note
+		}
+		if open[1].renew(viewer, forItself, time, report) {
+			open[1].Video = j.folder.prefix + file.name
 		}
 	}
-	flush(&open[0])
-	flush(&open[1])
+	for i := range open {
+		if !open[i].Stem.IsZero() {
+			report(&open[i])
+		}
+	}
+}
+
+// renew extends a claim, as a live player does every few seconds. If a manifest
+// makes a different one, it reports the old, and returns true for a Video to be set.
+func (c *Claim) renew(viewer uint64, stem Stem, at int64, report func(*Claim)) bool {
+	from, to := at-claimBefore, at+claimAfter
+	switch {
+	case stem.IsZero():
+		return false
+	case c.Viewer == viewer && c.Stem == stem && from <= c.To && c.From <= to:
+		c.From, c.To = min(c.From, from), max(c.To, to)
+		return false
+	case !c.Stem.IsZero():
+		report(c)
+	}
+	c.Viewer, c.Stem, c.From, c.To = viewer, stem, from, to
+	return true
 }
 
 type place struct{ group, row int }
 
-func (j *Judge) manifests() (places []place) {
+func (j *Judge) manifests() []place {
 	b := j.batch
-	isManifest := make([]bool, len(b.File.Dict))
-	for i, file := range b.File.Dict {
-		class, _ := media.Classify(file)
-		isManifest[i] = class == media.Manifest
-	}
+	isManifest := j.marks(func(file *fileName) bool { return file.class == media.Manifest })
+	j.places = j.places[:0]
 	group := 0
 	for row, file := range b.File.Values {
 		if isManifest[file] {
 			for _, end := b.Rows(group); row >= end; _, end = b.Rows(group) {
 				group++
 			}
-			places = append(places, place{group, row})
+			j.places = append(j.places, place{group, row})
 		}
 	}
-	return places
+	return j.places
+}
+
+// marks returns a test's result for each name in the batch's dictionary of files.
+func (j *Judge) marks(test func(*fileName) bool) []bool {
+	j.marked = j.marked[:0]
+	for _, file := range j.files.byIndex {
+		j.marked = append(j.marked, test(file))
+	}
+	return j.marked
 }
 
 // Runs reports the counted and the failed requests of the batch. The run is
 // reused once report returns.
 func (j *Judge) Runs(report func(*Run)) {
-	b := j.batch
-	var run, failure Run
+	b, run := j.batch, &j.run
+	isPlain := j.marks(func(file *fileName) bool { return file.plain })
 	for group := range b.Groups() {
 		if j.enter(group); j.fault != Counted {
 			continue
 		}
-		run = Run{Group: group, Viewer: b.Viewer.Values[group]}
+		run.Group, run.Viewer, run.Requests = group, b.Viewer.Values[group], 0
 		for row, end := b.Rows(group); row < end; row++ {
-			time, status := int64(b.Time.Values[row]), b.Status.Values[row]
-			verdict := Verdict{Video: j.folder.video}
-			// Most rows are anonymous segments, delivered whole, and need no more thought.
-			if !j.plain || !j.files.at(row).plain || !isDelivered(status) || j.isTooSmall(row) {
-				verdict = j.Verdict(group, row)
-			}
-			switch verdict.Reason {
-			case Counted:
-				if run.Requests > 0 && !j.continues(&run, &verdict, time) {
-					report(&run)
-					run.Requests = 0
-				}
-				if run.Requests == 0 {
-					run.Video, run.Loose, run.Activity = verdict.Video, verdict.Loose, Activity{First: time, Last: time}
-				}
-				j.add(&run.Activity, row, time)
-			case Failed:
-				failure = Run{Group: group, Viewer: run.Viewer, Video: verdict.Video, Loose: verdict.Loose,
-					Status: uint16(min(status, math.MaxUint16)), Activity: Activity{First: time, Last: time}}
-				report(&failure)
+			j.takeRow(row, report)
+			if j.plain && run.Requests > 0 && run.Note == &j.folder.note && run.Loose.IsZero() {
+				row = j.takePlainRows(row+1, end, isPlain) - 1
 			}
 		}
 		if run.Requests > 0 {
-			report(&run)
+			report(run)
 		}
 	}
 }
 
-func (j *Judge) continues(run *Run, next *Verdict, time int64) bool {
-	return run.Video == next.Video && run.Loose == next.Loose && run.Near(time, time, j.rules.Gap) &&
-		(next.Loose.IsZero() || time == run.First)
+// takeRow adds a row to the run in hand, or reports that run and starts another.
+func (j *Judge) takeRow(row int, report func(*Run)) {
+	run, file, time := &j.run, j.files.at(row), int64(j.batch.Time.Values[row])
+	path := j.rule(file, row)
+	switch j.reason(path, file, row) {
+	case Counted:
+		if run.Requests > 0 && !run.goesOn(path, time, j.rules.Gap) {
+			report(run)
+			run.Requests = 0
+		}
+		if run.Requests == 0 {
+			run.Video, run.Note, run.Loose, run.Activity = path.video, path.note, path.loose, Activity{First: time, Last: time}
+		}
+		j.add(&run.Activity, row, time)
+	case Failed:
+		j.failure = Run{Group: run.Group, Viewer: run.Viewer, Video: path.video, Note: path.note, Loose: path.loose,
+			Status: uint16(min(j.batch.Status.Values[row], math.MaxUint16)), Activity: Activity{First: time, Last: time}}
+		report(&j.failure)
+	}
+}
+
+func (r *Run) goesOn(path *ruling, time, gap int64) bool {
+	return r.Video == path.video && r.Loose == path.loose && r.Near(time, time, gap) && (path.loose.IsZero() || time == r.First)
+}
+
+// takePlainRows extends the run in hand for as long as rows are what most are:
+// anonymous segments, delivered, in order. It returns the first that is not.
+func (j *Judge) takePlainRows(row, end int, isPlain []bool) int {
+	b, a, start := j.batch, &j.run.Activity, row
+	files, times, statuses, sizes, reports := b.File.Values[:end], b.Time.Values[:end], b.Status.Values[:end], b.Bytes.Values[:end], b.CMCD.Values[:end]
+	last, bytes, gap, least := uint64(a.Last), uint64(0), uint64(j.rules.Gap), uint64(j.rules.minBytes)
+	for ; row < end; row++ {
+		size := sizes[row] - 1
+		if !isPlain[files[row]] || !isDelivered(statuses[row]) || size < least || size > maxBytes || times[row]-last > gap || reports[row] != 0 {
+			break
+		}
+		last, bytes = times[row], bytes+size
+	}
+	a.Last, a.Bytes, a.Requests = int64(last), a.Bytes+int64(bytes), a.Requests+uint32(row-start)
+	return row
 }
 
 // maxBytes keeps an absurd size from overflowing a sum. It is a terabyte.

@@ -4,8 +4,6 @@ import "strings"
 
 // This file knows the words that packagers put in the names of files and folders.
 
-const separators = "_-. "
-
 func isSeparator(r rune) bool { return r == '_' || r == '-' || r == '.' || r == ' ' }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
@@ -27,16 +25,21 @@ func isNumber(word string) bool {
 // isQuality reports whether a lower-case word can only be a size or a bitrate:
 // "720p", "1080p60", "1280x720", "2500k".
 func isQuality(word string) bool {
-	rest := strings.TrimLeft(word, "0123456789")
-	digits := len(word) - len(rest)
-	unit, after := cutNumber(rest)
+	digits := 0
+	for digits < len(word) && isDigit(word[digits]) {
+		digits++
+	}
+	if digits < 3 {
+		return false
+	}
+	unit, after := cutNumber(word[digits:])
 	switch unit {
 	case "p":
-		return (digits == 3 || digits == 4) && len(after) <= 2
+		return digits <= 4 && len(after) <= 2
 	case "x":
-		return (digits == 3 || digits == 4) && len(after) >= 3
+		return digits <= 4 && len(after) >= 3
 	case "k", "kb", "kbps", "kbit":
-		return digits >= 3 && after == ""
+		return after == ""
 	}
 	return false
 }
@@ -107,7 +110,7 @@ func isStreamKey(stem string) bool {
 // trimWords removes from a stem's end each word that drop accepts, but never the first.
 func trimWords(stem string, drop func(word string) bool) string {
 	for {
-		cut := strings.LastIndexAny(stem, separators)
+		cut := strings.LastIndexFunc(stem, isSeparator)
 		if cut <= 0 || cut+1 < len(stem) && !drop(strings.ToLower(stem[cut+1:])) {
 			return stem
 		}

@@ -103,9 +103,6 @@ func (d *decoder) decode(b *Batch, r *envelope.Reader, skip []Tag) error {
 		}
 	}
 	b.restoreReadings(skip)
-	if slices.ContainsFunc(b.Time.Values, func(t uint64) bool { return t > MaxTime }) {
-		return errors.New("a time is out of range")
-	}
 	return nil
 }
 
@@ -169,15 +166,19 @@ func (d *decoder) readColumn(e entry, starts []int) error {
 		return err
 	}
 	c := e.column
-	c.pad(e.length)
+	c.Values = slices.Grow(c.Values[:0], e.length)[:e.length]
 	joinPlanes(c.Values, d.body[e.start:e.dict])
-	if c.tag&(chained|perRow) == chained|perRow {
-		unchain(c.Values, starts)
-	}
 	var highest uint64
-	for i, v := range c.Values {
-		v = v*e.unit + e.base
-		c.Values[i], highest = v, max(highest, v)
+	if c.tag&(chained|perRow) == chained|perRow {
+		highest = unchain(c.Values, starts, e.base, e.unit)
+	} else if e.base != 0 || e.unit != 1 || c.tag&textual != 0 {
+		for i, v := range c.Values {
+			v = v*e.unit + e.base
+			c.Values[i], highest = v, max(highest, v)
+		}
+	}
+	if c.tag == TimeTag && highest > MaxTime {
+		return errors.New("a time is out of range")
 	}
 	if c.tag&textual == 0 {
 		return nil
@@ -198,27 +199,48 @@ func (d *decoder) readColumn(e entry, starts []int) error {
 	return nil
 }
 
-// joinPlanes adds to values, which are zero, the bytes that addColumn took apart.
+// joinPlanes sets values from the bytes that addColumn took apart, two planes at a time.
 func joinPlanes(values []uint64, planes []byte) {
-	for shift := uint(0); len(planes) > 0; shift += 8 {
-		plane := planes[:len(values)]
-		for i := range values {
-			values[i] |= uint64(plane[i]) << (shift & 63)
+	n := len(values)
+	if n == 0 {
+		return
+	}
+	plane := func(i int) []byte { return planes[i*n:][:n] }
+	width := len(planes) / n
+	switch {
+	case width == 0:
+		clear(values)
+	case width%2 == 1:
+		for i, b := range plane(width - 1) {
+			values[i] = uint64(b)
 		}
-		planes = planes[len(values):]
+		width--
+	default:
+		high, low := plane(width-1), plane(width-2)
+		for i := range values {
+			values[i] = uint64(high[i])<<8 | uint64(low[i])
+		}
+		width -= 2
+	}
+	for ; width > 0; width -= 2 {
+		high, low := plane(width-1), plane(width-2)
+		for i, v := range values {
+			values[i] = v<<16 | uint64(high[i])<<8 | uint64(low[i])
+		}
 	}
 }
 
-// unchain undoes chain.
-func unchain(values []uint64, starts []int) {
-	var first uint64
+// unchain undoes chain and rebase, and returns the highest value.
+func unchain(values []uint64, starts []int, base, unit uint64) (highest uint64) {
+	first := base
 	for group, start := range starts[:len(starts)-1] {
 		previous := first
 		rows := values[start:starts[group+1]]
 		for i, v := range rows {
-			previous += unzigzag(v)
-			rows[i] = previous
+			previous += unzigzag(v) * unit
+			rows[i], highest = previous, max(highest, previous)
 		}
 		first = rows[0]
 	}
+	return highest
 }
