@@ -1,0 +1,65 @@
+package main
+
+import (
+	"flag"
+	"path/filepath"
+	"testing"
+
+	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/agent/logfile"
+	"github.com/viewtally/viewtally/hub"
+	"github.com/viewtally/viewtally/hub/hubtest"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/testkit"
+)
+
+// These run the hub inside the test's process, so that -cpuprofile sees it.
+
+var (
+	profiledShape = flag.String("shape", "default", "the audience")
+	profiledLines = flag.Int("lines", 5_000_000, "log lines")
+	profiledLog   = flag.String("log", "", "a log to use instead of a simulated one")
+)
+
+// batches returns what an agent would send for the log.
+func batches(b *testing.B) (encoded [][]byte) {
+	log := *profiledLog
+	if log == "" {
+		log = filepath.Join(b.TempDir(), "access.log")
+		chosen := shapes[*profiledShape]
+		chosen.Lines = *profiledLines
+		_, err := chosen.write(log)
+		testkit.Must(b, err)
+	}
+	parser, err := edge.New(edge.Options{}, nil)
+	testkit.Must(b, err)
+	_, err = logfile.Scan(b.Context(), logfile.ScanOptions{Edge: parser, Path: log, Workers: 1}, func(_ int, batch *event.Batch) error {
+		encoded = append(encoded, batch.Encode(nil))
+		return nil
+	})
+	testkit.Must(b, err)
+	return encoded
+}
+
+func loadedHub(b *testing.B, encoded [][]byte) *hubtest.Hub {
+	h := hubtest.Start(b, hub.Config{})
+	for _, data := range encoded {
+		h.Publish("edge", data)
+	}
+	h.Settle()
+	return h
+}
+
+func BenchmarkIngest(b *testing.B) {
+	encoded := batches(b)
+	for b.Loop() {
+		loadedHub(b, encoded).Stop()
+	}
+}
+
+func BenchmarkRecount(b *testing.B) {
+	h := loadedHub(b, batches(b))
+	for b.Loop() {
+		h.RunBatch()
+	}
+}
