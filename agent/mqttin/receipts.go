@@ -1,42 +1,63 @@
 package mqttin
 
 import (
+	"bytes"
+	"context"
 	"encoding/binary"
 	"hash/crc32"
+	"time"
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
 )
 
+// A crash or a broken link between a commit and its acknowledgements makes the
+// broker send stored messages again. If they took their time from the clock, the
+// hub could not tell them for repeats. But they come first, in their old order
+// and marked as duplicates, so it is enough to recognise the last one stored.
+
 const (
-	receiptSize = 6
-	// keptReceipts covers a broker that has up to this many messages in flight.
-	keptReceipts = 256
+	receiptSize  = 6
+	keptReceipts = 16
+
+	// Past these, messages that may be repeats are stored, since that loses nothing.
+	mostHeld  = 16 << 20 // bytes
+	heldQuiet = 2 * time.Second
 )
 
-// receipts lists the last messages stored that took their time from the clock.
-// A crash or a broken link between the commit and the acknowledgement makes the
-// broker send them again, and the hub could not tell those for repeats.
+// receipts stand for the last few of some messages, by packet id and content.
 type receipts []byte
 
-type receipt [receiptSize]byte
-
-func receiptOf(m mqtt.Message) (r receipt) {
-	binary.BigEndian.PutUint16(r[:], m.MessageID())
-	binary.BigEndian.PutUint32(r[2:], crc32.Update(crc32.ChecksumIEEE([]byte(m.Topic())), crc32.IEEETable, m.Payload()))
-	return r
+// with leaves the bytes of r as they are.
+func (r receipts) with(m mqtt.Message) receipts {
+	if m.Qos() == 0 {
+		return r
+	}
+	r = binary.BigEndian.AppendUint16(r, m.MessageID())
+	r = binary.BigEndian.AppendUint32(r, crc32.Update(crc32.ChecksumIEEE([]byte(m.Topic())), crc32.IEEETable, m.Payload()))
+	return r[max(len(r)-keptReceipts*receiptSize, 0):]
 }
 
-func (rs receipts) has(r receipt) bool {
-	for ; len(rs) >= receiptSize; rs = rs[receiptSize:] {
-		if receipt(rs) == r {
-			return true
+// skipRepeats reads a connection's first messages. It acknowledges those that
+// are in the spool already, and returns the others.
+func (s *Subscriber) skipRepeats(ctx context.Context, inbox <-chan mqtt.Message) (held []mqtt.Message) {
+	var seen receipts
+	var quiet <-chan time.Time
+	for size := 0; len(s.receipts) > 0 && size < mostHeld; quiet = time.After(heldQuiet) {
+		select {
+		case m := <-inbox:
+			if held = append(held, m); !m.Duplicate() {
+				return held
+			}
+			seen, size = seen.with(m), size+len(m.Topic())+len(m.Payload())
+			if len(seen) > 0 && bytes.HasSuffix(s.receipts, seen) {
+				s.acknowledge(held)
+				return nil
+			}
+		case <-quiet:
+			return held
+		case <-ctx.Done():
+			return nil
 		}
 	}
-	return false
-}
-
-// with leaves the bytes of rs as they are.
-func (rs receipts) with(r receipt) receipts {
-	rs = append(rs, r[:]...)
-	return rs[max(len(rs)-keptReceipts*receiptSize, 0):]
+	return held
 }

@@ -16,7 +16,7 @@ import (
 const (
 	maxPayload = 1 << 20
 	// One commit takes the messages that wait, up to these.
-	mostMessages = keptReceipts / 2
+	mostMessages = 256
 	mostReadings = 1 << 14
 
 	markKey = "mqtt"
@@ -24,16 +24,23 @@ const (
 
 // take stores and acknowledges messages until ctx ends.
 func (s *Subscriber) take(ctx context.Context, inbox <-chan mqtt.Message) {
-	for ctx.Err() == nil {
-		select {
-		case first := <-inbox:
-			g := group{receipts: s.receipts}
-			for s.gather(&g, first); len(inbox) > 0 && len(g.messages) < mostMessages && len(g.Readings) < mostReadings; {
-				s.gather(&g, <-inbox)
+	for waiting := s.skipRepeats(ctx, inbox); ctx.Err() == nil; {
+		if len(waiting) == 0 {
+			select {
+			case m := <-inbox:
+				waiting = append(waiting, m)
+			case <-ctx.Done():
+				return
 			}
-			s.commit(ctx, &g)
-		case <-ctx.Done():
 		}
+		for len(inbox) > 0 && len(waiting) < mostMessages {
+			waiting = append(waiting, <-inbox)
+		}
+		g := group{receipts: s.receipts}
+		for ; len(waiting) > 0 && len(g.Readings) < mostReadings; waiting = waiting[1:] {
+			s.gather(&g, waiting[0])
+		}
+		s.commit(ctx, &g)
 	}
 }
 
@@ -45,10 +52,7 @@ type group struct {
 }
 
 func (s *Subscriber) gather(g *group, m mqtt.Message) {
-	g.messages = append(g.messages, m)
-	if m.Duplicate() && s.receipts.has(receiptOf(m)) {
-		return
-	}
+	g.messages, g.receipts = append(g.messages, m), g.receipts.with(m)
 	list, err := s.read(m)
 	if err != nil {
 		s.Board.RaiseFor(time.Hour, "mqtt: refused", text.Printable(fmt.Sprintf("refused %s as malformed; the last, on %.100q: %v",
@@ -56,9 +60,6 @@ func (s *Subscriber) gather(g *group, m mqtt.Message) {
 		return
 	}
 	g.Readings = append(g.Readings, list.Readings...)
-	if list.Clocked && m.Qos() > 0 {
-		g.receipts = g.receipts.with(receiptOf(m))
-	}
 }
 
 func (s *Subscriber) read(m mqtt.Message) (*telemetry.List, error) {
@@ -88,8 +89,12 @@ func (s *Subscriber) commit(ctx context.Context, g *group) {
 		}
 	}
 	s.receipts = g.receipts
-	for _, m := range g.messages {
+	s.acknowledge(g.messages)
+}
+
+func (s *Subscriber) acknowledge(messages []mqtt.Message) {
+	for _, m := range messages {
 		m.Ack()
 	}
-	s.Messages.Add(int64(len(g.messages)))
+	s.Messages.Add(int64(len(messages)))
 }

@@ -107,7 +107,6 @@ func (b *body) add(device, metric []byte, at int64, value float64) (err error) {
 		return nil
 	}
 	if at == untimed {
-		b.Clocked = true
 		at, err = b.clock.next(device, metric, b.now)
 	}
 	b.Readings = append(b.Readings, Reading{device, metric, event.Point{Time: at, Value: value}})

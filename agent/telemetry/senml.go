@@ -142,7 +142,7 @@ func (b *body) timeOf(r *senMLRecord) (at int64, usable bool, err error) {
 	case seconds < absoluteFrom && b.Old:
 		return 0, false, nil
 	case seconds < absoluteFrom:
-		millis, b.Clocked = millis+float64(b.now), true
+		millis += float64(b.now)
 	}
 	if err := checkTime(millis, b.now); err != nil {
 		return 0, false, fmt.Errorf(`"t" with its base, %g seconds, %w`, seconds, err)

@@ -31,8 +31,7 @@ type Reading struct {
 // A List is what one body held.
 type List struct {
 	Readings []Reading
-	Skipped  int  // values that are neither numbers nor booleans, or have no usable time
-	Clocked  bool // some time came from the agent's clock, so the same body would not give it again
+	Skipped  int // values that are neither numbers nor booleans, or have no usable time
 }
 
 // Fill makes e the i'th reading.
