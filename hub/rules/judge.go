@@ -148,32 +148,37 @@ func (j *Judge) rule(file *fileName, row int) *ruling {
 	if j.rules.hasPathPatterns() && j.kind() == event.Request {
 		key := ruledKey{b.Host.Values[group], b.Folder.Values[group], b.File.Values[row], b.Params.Values[group]}
 		if j.ruled[key] == nil {
-			j.ruled[key] = new(j.readPath(file, row))
+			j.ruled[key] = new(ruling)
+			j.readPath(j.ruled[key], file, row)
 		}
 		return j.ruled[key]
 	}
 	if file != j.file {
-		j.file, j.latest = file, j.readPath(file, row)
+		j.file = file
+		j.readPath(&j.latest, file, row)
 	}
 	return &j.latest
 }
 
-func (j *Judge) readPath(file *fileName, row int) ruling {
+func (j *Judge) readPath(r *ruling, file *fileName, row int) {
 	b, group := j.batch, j.group
 	switch kind := j.kind(); {
 	case kind == event.Message:
-		return ruling{naming: naming{video: b.Folder.Text(group) + b.File.Text(row)}}
+		*r = ruling{naming: naming{video: b.Folder.Text(group) + b.File.Text(row)}}
+		return
 	case kind > event.Beacon, kind == event.Request && file.class == media.Other:
-		return ruling{fault: NotMedia}
+		*r = ruling{fault: NotMedia}
+		return
 	}
-	r := ruling{naming: name(j.folder, file)}
+	r.fault = Counted
+	r.set(j.folder, file)
 	query := ""
 	if params := b.Params.Text(group); params != "" {
 		query = "?" + decode(params)
 		r.naming = naming{video: r.video + query}
 	}
 	if !j.rules.hasPathPatterns() {
-		return r
+		return
 	}
 	path := j.folder.path + file.decoded + query
 	if id, matched := j.rules.rename(b.Host.Text(group), path); matched {
@@ -182,7 +187,6 @@ func (j *Judge) readPath(file *fileName, row int) ruling {
 	if matchesAny(j.rules.ignorePaths, path) {
 		r.fault = IgnoredPath
 	}
-	return r
 }
 
 func (j *Judge) reason(r *ruling, file *fileName, row int) Reason {

@@ -87,18 +87,18 @@ type naming struct {
 	loose Stem    // set if the viewer's manifests may say otherwise
 }
 
-// name gives the built-in naming of a file in a folder.
-func name(dir *folder, file *fileName) (n naming) {
+// set gives n the built-in naming of a file in a folder.
+func (n *naming) set(dir *folder, file *fileName) {
+	n.video, n.note, n.loose = dir.video, &dir.note, dir.loose
 	repeats := file.name != "" && repeatsFolder(dir, file)
 	switch {
 	case dir.whole:
-		return naming{video: dir.video, note: &dir.note}
+		return
 	case file.class == media.Other:
-		return naming{video: dir.path + file.name}
-	case file.name == "" || repeats:
-		n = naming{video: dir.video, note: &dir.note, loose: dir.loose}
-	default:
-		n.video = dir.prefix + file.name
+		*n = naming{video: dir.path + file.name}
+		return
+	case file.name != "" && !repeats:
+		n.video, n.note, n.loose = dir.prefix+file.name, nil, Stem{}
 	}
 	switch {
 	case repeats || file.class == media.Manifest:
@@ -107,7 +107,6 @@ func name(dir *folder, file *fileName) (n naming) {
 	case file.numbered && n.loose.IsZero():
 		n.loose = fileStem(dir.prefix, file.stem)
 	}
-	return n
 }
 
 // claims returns the stems that a manifest claims for its folder's video and for its own. Either may be zero.
