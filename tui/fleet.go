@@ -69,7 +69,7 @@ func (f *fleetScreen) draw(width, height int) draw.Block {
 	block := slices.Concat(draw.Block{f.summary()},
 		f.cursor.list(f.columns(), width, listHeight, nil),
 		draw.Box(agent.Name, agent.Version, details, width, detailHeight))
-	return append(block, f.liveChart("Events a second", "all agents", draw.Activity, f.history.fleetRate, width, height-len(block))...)
+	return append(block, f.liveChart("Events a second", "all agents", draw.Activity, f.history.fleetRate.last(60), width, height-len(block))...)
 }
 
 // liveChart draws what the dashboard has seen of a figure, if there is room.

@@ -82,6 +82,9 @@ func (m *model) footer() draw.Line {
 	hints, always := m.screens[m.tab].hints(), []hint{{key: "?", brief: "help"}, {key: "q", brief: "quit"}}
 	switch {
 	case m.toast != nil && m.now.Sub(m.toastAt) < toastLasts:
+		if keys := hintLine(always, m.width); m.toast.Width()+keys.Width() < m.width-1 {
+			return draw.Spread(draw.Join(draw.Space(1), m.toast), keys, m.width)
+		}
 		return draw.Join(draw.Space(1), m.toast)
 	case m.searching():
 		hints, always = []hint{{key: "enter", brief: "done"}, {key: "esc", brief: "clear"}, {key: "↑↓", brief: "move"}}, nil

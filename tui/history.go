@@ -35,8 +35,8 @@ func (t trace) add(value int64, seconds int) trace {
 }
 
 // last returns the newest n values, with zeros for the time before the first.
-func (t trace) last(n int) []int64 {
-	values := make([]int64, max(n, 0))
+func (t trace) last(n int) trace {
+	values := make(trace, max(n, 0))
 	copy(values[max(0, len(values)-len(t)):], t[max(0, len(t)-len(values)):])
 	return values
 }

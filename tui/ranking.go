@@ -38,7 +38,7 @@ func (r ranking) columns() []draw.Column {
 		draw.Column{Title: draw.Faint.Text("EST."), Cell: r.estimate},
 	)
 	if !r.plain {
-		columns = append(columns, draw.Column{Title: draw.Faint.Text("■ EXACT □ EST."), Min: 22, Max: 200, Left: true, Spare: 7, Cell: func(i, width int) draw.Line {
+		columns = append(columns, draw.Column{Title: draw.Faint.Text("■ EXACT □ EST."), Min: 16, Max: 44, Left: true, Spare: 7, Cell: func(i, width int) draw.Line {
 			row := r.top.Videos[i]
 			exact := min(row.ViewsCounted, row.Views)
 			return draw.SplitBar(exact, row.Views-exact, most, width)

@@ -72,7 +72,7 @@ func (t *topScreen) observe(old api.Top, sameRequest bool) {
 	if !sameRequest {
 		t.changes, t.cursor.held = nil, t.cursor.held && t.tab != topTab
 	} else if settled := t.changes.note(old, top, t.now); settled > 0 && t.tab == topTab {
-		t.say(draw.Good.Textf("✓ Recount %d turned the estimates of %s into exact figures.", top.Generation, text.Plural(settled, "video")))
+		t.say(draw.Good.Textf("✓ Recount %d made the estimates of %s exact.", top.Generation, text.Plural(settled, "video")))
 	}
 	names := make([]string, len(top.Videos))
 	for i, row := range top.Videos {

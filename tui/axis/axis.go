@@ -144,6 +144,9 @@ func Percent(part, whole int64) string {
 	if share < 1 {
 		return "<1%"
 	}
+	if share > 99 && part < whole {
+		return ">99%"
+	}
 	return fmt.Sprintf("%.0f%%", share)
 }
 

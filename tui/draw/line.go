@@ -117,14 +117,20 @@ func (l Line) Fit(width int) Line {
 // Right is Fit with the padding on the left.
 func (l Line) Right(width int) Line { return Join(Space(width-l.Width()), l).Fit(width) }
 
-// Path returns a path in at most width cells. It cuts near the start, because
-// paths differ most at their ends.
+// Path returns a path in at most width cells. Folders give way first, and then
+// the middle of the name, because names differ most at their ends.
 func (style Style) Path(path string, width int) Line {
 	whole := style.Text(path)
 	if whole.Width() <= width {
 		return whole
 	}
-	head := whole.Fit(width/4 + 1)
+	if _, rest, found := strings.Cut(strings.TrimPrefix(whole[0].text, "…/"), "/"); found && rest != "" {
+		if strings.Contains(rest, "/") || style.Text(rest).Width()+2 <= width {
+			return style.Path("…/"+rest, width)
+		}
+		return style.Path(rest, width)
+	}
+	head := whole.Fit(width/2 + 1)
 	cut := whole.Width() - (width - head.Width())
 	tail := style.Text(ansi.TruncateLeft(whole[0].text, cut, ""))
 	if head.Width()+tail.Width() > width { // the cut fell inside a wide character

@@ -33,7 +33,8 @@ func NewTable(columns []Column, rows, width int) Table {
 	}
 	for t.width() > width && t.dropSpare() {
 	}
-	if width-t.width() >= 2*len(t.columns) {
+	room, grows := width-t.width(), slices.ContainsFunc(t.columns, func(c Column) bool { return c.Max > 0 })
+	if room >= 2*len(t.columns) || !grows && room >= len(t.columns)-1 {
 		t.gap = Space(2)
 	}
 	t.grow(width - t.width())
