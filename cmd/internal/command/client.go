@@ -81,3 +81,12 @@ func rangeFlags(flags *pflag.FlagSet, r *api.Range) {
 	flags.StringVar(&r.To, "to", "", "up to, and not including, this `TIME`")
 	flags.StringVar(&r.TZ, "tz", "", "time `ZONE` of dates and days, such as Europe/Berlin (default UTC)")
 }
+
+// completeWith has shells offer a flag's values.
+func completeWith[T ~string](command *cobra.Command, flag string, values []T) {
+	var words []string
+	for _, value := range values {
+		words = append(words, string(value))
+	}
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/viewtally/viewtally/cmd/internal/cli"
+	"github.com/viewtally/viewtally/cmd/internal/page"
 	"github.com/viewtally/viewtally/cmd/internal/table"
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/text"
@@ -24,10 +25,16 @@ func (f *topFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.request.Search, "search", "", "only videos whose id or title contains `TEXT`")
 	rangeFlags(flags, &f.request.Range)
 	f.output.register(command)
+	flags.BoolVar(&f.request.Detail, "html", false, "print one HTML page, fit to mail, with charts and the change from the period before")
+	command.MarkFlagsMutuallyExclusive("html", "json", "csv")
+	completeWith(command, "by", api.Orders)
 }
 
 func (f *topFlags) show(c *cobra.Command, top api.Top) error {
 	defer cli.Warn(c, top.Warnings...)
+	if f.request.Detail {
+		return page.Write(c.OutOrStdout(), top)
+	}
 	return show(c, f.output, top, topRows, printTop)
 }
 
