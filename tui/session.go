@@ -72,16 +72,13 @@ func (s *session) say(message draw.Line) { s.toast, s.toastAt = message, s.now }
 func (s *session) timeRange() api.Range { return api.Range{Last: periods[s.period].last} }
 
 // pressPeriod handles the keys that change the range.
-func (s *session) pressPeriod(key string) bool {
+func (s *session) pressPeriod(key string) {
 	switch key {
 	case "r", "right", "l":
 		s.period = cycle(s.period, 1, len(periods))
 	case "R", "left", "h":
 		s.period = cycle(s.period, -1, len(periods))
-	default:
-		return false
 	}
-	return true
 }
 
 func (s *session) periodChooser() draw.Line {

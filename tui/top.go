@@ -18,7 +18,7 @@ const (
 	overviewWidth, overviewHeight = 100, 32
 )
 
-var oneRow = api.Limit(1)
+var oneRow = new(1)
 
 // The topScreen is the live ranking.
 type topScreen struct {

@@ -31,8 +31,7 @@ func NewTable(columns []Column, rows, width int) Table {
 			c.Min = max(c.Min, c.Cell(row, 0).Width())
 		}
 	}
-	for t.width() > width && t.dropSpare() {
-	}
+	t.dropSpare(width)
 	room, grows := width-t.width(), slices.ContainsFunc(t.columns, func(c Column) bool { return c.Max > 0 })
 	if room >= 2*len(t.columns) || !grows && room >= len(t.columns)-1 {
 		t.gap = Space(2)
@@ -49,12 +48,14 @@ func (t *Table) width() int {
 	return width
 }
 
-func (t *Table) dropSpare() bool {
-	sparest := slices.MaxFunc(t.columns, func(a, b Column) int { return a.Spare - b.Spare }).Spare
-	if sparest > 0 {
+func (t *Table) dropSpare(width int) {
+	for t.width() > width {
+		sparest := slices.MaxFunc(t.columns, func(a, b Column) int { return a.Spare - b.Spare }).Spare
+		if sparest == 0 {
+			return
+		}
 		t.columns = slices.DeleteFunc(t.columns, func(c Column) bool { return c.Spare == sparest })
 	}
-	return sparest > 0
 }
 
 // grow deals out the spare room, most of it to the first column that can use it.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,12 +35,15 @@ turn exact. It all lives in a temporary folder, which is removed on exit.`,
 				return fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
 			}
 			defer os.RemoveAll(dir)
-			return demo(c, dir)
+			// Closing the terminal should not leave the folder behind.
+			ctx, stop := signal.NotifyContext(c.Context(), syscall.SIGHUP)
+			defer stop()
+			return demo(ctx, c, dir)
 		},
 	}
 }
 
-func demo(c *cobra.Command, dir string) error {
+func demo(ctx context.Context, c *cobra.Command, dir string) error {
 	config := hub.Config{Data: filepath.Join(dir, "hub"), Listen: "127.0.0.1:0", BatchEvery: demoRecounts}
 	query := "Try: viewtally top --invite " + filepath.Join(config.Data, cli.AdminInviteFile)
 	var caption atomic.Pointer[string]
@@ -48,7 +53,7 @@ func demo(c *cobra.Command, dir string) error {
 		tell = func(line string) { c.PrintErrln(line) }
 		tell(query)
 	}
-	return withHub(c.Context(), config,
+	return withHub(ctx, config,
 		func(ctx context.Context, client *api.Client) error { return playStory(ctx, client, dir, tell) },
 		func(ctx context.Context, client *api.Client) error {
 			return watch(ctx, c, client, tui.Options{Caption: func() []string { return []string{*caption.Load(), query} }})

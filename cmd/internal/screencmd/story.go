@@ -79,7 +79,7 @@ func (s *story) play(ctx context.Context, tell func(string)) error {
 		{0, "That day is counted exactly (■). New views show at once, as estimates (□).", nil},
 		{viralFrom + 2*time.Second, "sea-otters-live is going viral. Watch it climb, or press o for trending.", nil},
 		{16 * time.Second, "Every ten seconds, a recount from scratch turns estimates exact. Press 4.", nil},
-		{22 * time.Second, "The agent in singapore goes offline. Its server logs on.", func() { s.stop[flakyEdge]() }},
+		{22 * time.Second, "The agent in singapore goes offline. Its log keeps growing.", func() { s.stop[flakyEdge]() }},
 		{33 * time.Second, "The hub has noticed, and says what is missing. Press 3 for the fleet.", nil},
 		{42 * time.Second, "singapore is back and catches up: nothing lost, nothing counted twice.", func() { s.startAgent(ctx, flakyEdge) }},
 		{54 * time.Second, "The audience plays on. For your own logs: viewtally run LOG", nil},
@@ -111,7 +111,7 @@ func (s *story) loadHistory(ctx context.Context) error {
 		s.startAgent(ctx, edge)
 	}
 	for sleep(ctx, beat) {
-		top, err := s.client.Top(ctx, api.TopRequest{Limit: api.Limit(1)})
+		top, err := s.client.Top(ctx, api.TopRequest{Limit: new(1)})
 		if err != nil {
 			return err
 		}

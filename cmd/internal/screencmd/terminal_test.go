@@ -23,8 +23,7 @@ func TestMain(m *testing.M) {
 		err = rig.Build(bin)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		panic(err)
 	}
 	m.Run()
 }
