@@ -55,7 +55,7 @@ func explainGap(gap master.Gap) string {
 	case gap.Cause == master.Unread && gap.Agent != "":
 		return fmt.Sprintf("the hub lacks events that agent %s had sent, and is waiting for it to send them again", gap.Agent)
 	case gap.Cause == master.Unread:
-		return fmt.Sprintf("the intake stream has lost messages sent%s; the hub is waiting for every agent to send again what is missing", when)
+		return fmt.Sprintf("the intake stream has lost messages sent%s; the hub is waiting for every agent to send again what is missing (if one never will, run %s)", when, accept)
 	case gap.Events > 0:
 		return fmt.Sprintf(`the hub has lost %s%s,%s; fill the gap with "viewtally import --as %s" and those logs, or give it up with %s`,
 			text.Plural(gap.Events, "event"), whose, when, gap.Agent, accept)

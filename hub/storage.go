@@ -71,7 +71,7 @@ func (h *hub) streamStatus(ctx context.Context) (status api.StreamStatus, proble
 	intake, unanswered := h.streams.State(brief, h.streams.Intake)
 	stats := h.dataset.Stats()
 	status = api.StreamStatus{
-		LastSequence: max(intake.LastSeq, stats.ReadSequence), ReadSequence: stats.ReadSequence, IntakeBytes: int64(intake.Bytes),
+		LastSequence: max(intake.LastSeq, stats.ReadSequence), ReadSequence: stats.ReadSequence, IntakeBytes: int64(intake.Bytes), Consumers: intake.Consumers,
 		Events: stats.Events, SealedEvents: stats.SealedEvents, Segments: int64(stats.Segments), SegmentBytes: stats.SegmentBytes,
 		Gaps: describeGaps(stats), BytesPerDay: int64(h.dataset.Growth(intake, time.Now())), Repeats: stats.Repeats, Junk: stats.Junk,
 	}

@@ -19,6 +19,7 @@ type StreamStatus struct {
 	LastSequence uint64 `json:"last_sequence"` // of the intake stream
 	ReadSequence uint64 `json:"read_sequence"` // how far the hub has read it
 	IntakeBytes  int64  `json:"intake_bytes"`
+	Consumers    int    `json:"consumers"` // of the intake stream: one for each hub
 
 	Events       int64 `json:"events"` // free of repeats
 	SealedEvents int64 `json:"sealed_events"`

@@ -47,8 +47,10 @@ type Dataset struct {
 	counted *Identities
 	seals   []seal // by segment
 	scratch event.Batch
-	retryAt time.Time // of a seal that failed
-	stats   Stats
+	// sealSoon asks for a segment even if it is empty, for the sake of its checkpoint.
+	sealSoon bool
+	retryAt  time.Time // of a seal that failed
+	stats    Stats
 	reading
 	losses
 

@@ -16,7 +16,8 @@ import (
 
 var holesFormat = envelope.Format{Name: "list of gaps", Magic: "VTh", Version: 1}
 
-// GapFile, in the hub's data folder, lists the gaps that no lost segment explains. It exists only while there are some.
+// GapFile is the file in a hub's data folder that lists the gaps that no lost segment explains.
+// It exists only while there are some.
 const GapFile = "gaps"
 
 func (d *Dataset) holesPath() string { return filepath.Join(d.data, GapFile) }

@@ -140,8 +140,13 @@ func (d *Dataset) resume(ctx context.Context) (start uint64, last time.Time, err
 	if !same {
 		d.log.Warn("the intake stream has lost its tail; reading what is left of it again", "read", d.read.Sequence, "last", state.LastSeq)
 		d.noteUnread()
-		d.tailSince = time.Time{} // the journal may be its only copy
 	}
+	if d.sealedAt() != d.read {
+		// If that is gone, the journal alone knows the hub's place, and may be the tail's only copy.
+		sealed, err := d.stillHas(ctx, state, d.sealedAt())
+		d.sealSoon = d.sealSoon || !sealed && err == nil
+	}
+	d.sealSoon = d.sealSoon || !same
 	if !same || d.reread {
 		d.reading = reading{trusted: min(max(d.trusted, d.read.Sequence), state.LastSeq)}
 	}
@@ -160,7 +165,7 @@ func (d *Dataset) resume(ctx context.Context) (start uint64, last time.Time, err
 
 // stillHas reports whether reading on from a checkpoint would miss nothing that the stream holds.
 func (d *Dataset) stillHas(ctx context.Context, state natsjs.StreamState, at Checkpoint) (bool, error) {
-	if at.Sequence == 0 || at.Sequence < state.FirstSeq && at.Sequence <= state.LastSeq && !d.journal.doubtful {
+	if at.Sequence == 0 {
 		return true, nil
 	}
 	message, err := d.streams.Intake.GetMsg(ctx, at.Sequence)

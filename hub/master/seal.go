@@ -31,7 +31,8 @@ func (d *Dataset) Seal(ctx context.Context) error {
 // events stay in the tail until it passes.
 func (d *Dataset) sealIfDue(ctx context.Context) {
 	full := d.tail.Len() >= segmentEvents || d.tail.TextSize() >= segmentText
-	if d.tail.Len() == 0 || !full && time.Since(d.tailSince) < SealAfter || time.Now().Before(d.retryAt) {
+	old := d.tail.Len() > 0 && time.Since(d.tailSince) >= SealAfter
+	if due := full || old || d.sealSoon && !d.stats.Behind; !due || time.Now().Before(d.retryAt) {
 		return
 	}
 	failing := d.stats.SealError != nil
@@ -43,7 +44,7 @@ func (d *Dataset) sealIfDue(ctx context.Context) {
 }
 
 func (d *Dataset) seal(ctx context.Context) (err error) {
-	for err == nil && d.tail.Len() > 0 {
+	for err == nil && (d.tail.Len() > 0 || d.sealSoon) {
 		// The number is taken if a publish that seemed to fail did not.
 		if err = d.sealOne(ctx); streams.IsConflict(err) {
 			err = d.adoptNext(ctx)
@@ -74,6 +75,7 @@ func (d *Dataset) sealOne(ctx context.Context) error {
 	}
 	d.noteSealed(segment, data, batch.Len())
 	d.list(ctx, segment.Number, batch)
+	d.sealSoon = false
 	if batch.Len() < d.tail.Len() {
 		d.trimTail(batch)
 		return nil

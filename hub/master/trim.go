@@ -66,6 +66,7 @@ func (d *Dataset) VerifyIntake(ctx context.Context) (messages uint64, missing []
 func (d *Dataset) DropIntake(ctx context.Context, damaged uint64) (bool, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.sealSoon = d.sealSoon || damaged > d.sealedAt().Sequence
 	if err := d.seal(ctx); err != nil || d.stats.Behind || damaged > d.covered().Sequence {
 		return false, err
 	}

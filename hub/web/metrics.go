@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 
 	"github.com/VictoriaMetrics/metrics"
 
@@ -25,6 +26,7 @@ func (s *site) metrics(w http.ResponseWriter, r *http.Request) error {
 	writeHub(w, status)
 	writeFleet(w, status)
 	metrics.WriteProcMetrics(w)
+	metrics.WriteGaugeUint64(w, "go_goroutines", uint64(runtime.NumGoroutine()))
 	return nil
 }
 

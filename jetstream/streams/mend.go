@@ -107,7 +107,6 @@ func (a *Archive) inspect(ctx context.Context, number uint64, repair bool) (dama
 	switch {
 	case inFile != nil && inStream != nil:
 		damage.Problem, damage.Lost = "neither copy is whole", true
-		return damage, nil
 	case inFile != nil:
 		if damage.Problem = inFile.Error(); repair {
 			err = a.WriteFile(a.data, number, stored)
@@ -122,6 +121,6 @@ func (a *Archive) inspect(ctx context.Context, number uint64, repair bool) (dama
 	default:
 		return nil, nil
 	}
-	damage.Repaired = repair && err == nil
+	damage.Repaired = repair && !damage.Lost && err == nil
 	return damage, err
 }

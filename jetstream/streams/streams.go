@@ -36,12 +36,8 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Streams, error) 
 	if s.Intake, err = s.open(ctx, natsjs.StreamConfig{Name: "VIEWTALLY_INTAKE", Subjects: []string{jetstream.EventsPrefix + "*"}}); err != nil {
 		return nil, err
 	}
-	agents := natsjs.KeyValueConfig{Bucket: "VIEWTALLY_AGENTS", Replicas: replicas}
-	if s.Agents, err = js.KeyValue(ctx, agents.Bucket); errors.Is(err, natsjs.ErrBucketNotFound) {
-		s.Agents, err = js.CreateKeyValue(ctx, agents)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open bucket %s: %w", agents.Bucket, err)
+	if s.Agents, err = s.openBucket(ctx, "VIEWTALLY_AGENTS"); err != nil {
+		return nil, err
 	}
 	return s, nil
 }

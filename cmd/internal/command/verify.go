@@ -33,6 +33,8 @@ of which no copy is left. Importing their logs again fills a gap.`,
 		switch {
 		case err != nil:
 			return err
+		case found.Damaged > 0 && found.Damaged == found.Repaired && !request.Repair:
+			return errors.New("the generation in service was damaged; a recount has replaced it")
 		case found.Damaged > 0 && !request.Repair:
 			return errors.New(`the hub's data is damaged; run "viewtally verify --repair"`)
 		case found.Damaged > found.Repaired:
