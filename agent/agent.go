@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/agent/mqttin"
 	"github.com/viewtally/viewtally/agent/notice"
 	"github.com/viewtally/viewtally/agent/spool"
 	"github.com/viewtally/viewtally/internal/datadir"
@@ -39,10 +40,11 @@ type Config struct {
 	Flush    time.Duration
 	SpoolMax int64
 
-	HTTP         string // the address of /v1/views, /healthz and /metrics; none if empty
+	HTTP         string // the address of /v1/views, /v1/readings, /healthz and /metrics; none if empty
 	HTTPToken    string
 	Beacon       string // the address of /v1/beacon; none if empty
 	AllowOrigins []string
+	MQTT         mqttin.Config // none if its URL is empty
 
 	Logger *slog.Logger // silent if nil
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
@@ -16,9 +17,13 @@ import (
 	"github.com/viewtally/viewtally/agent/follow"
 	"github.com/viewtally/viewtally/agent/forward"
 	"github.com/viewtally/viewtally/agent/httpin"
+	"github.com/viewtally/viewtally/agent/mqttin"
 	"github.com/viewtally/viewtally/agent/notice"
 	"github.com/viewtally/viewtally/agent/spool"
+	"github.com/viewtally/viewtally/agent/telemetry"
 )
+
+const clockMark = "clock"
 
 // parts are what runs on one opening of the spool.
 type parts struct {
@@ -29,6 +34,9 @@ type parts struct {
 	spool    *spool.Spool
 	follower *follow.Follower
 	servers  []server
+
+	telemetry  *telemetry.Reader
+	subscriber *mqttin.Subscriber // nil without a broker
 }
 
 type server struct {
@@ -37,7 +45,7 @@ type server struct {
 }
 
 func runParts(ctx context.Context, config Config, link *link, board *notice.Board) (err error) {
-	p := &parts{config: config, link: link, board: board}
+	p := &parts{config: config, link: link, board: board, telemetry: telemetry.NewReader(time.Now)}
 	if p.edge, err = edge.New(config.Edge, link.invite.ViewerKey); err != nil {
 		return err
 	}
@@ -75,6 +83,9 @@ func runParts(ctx context.Context, config Config, link *link, board *notice.Boar
 
 func (p *parts) runInputs(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	if p.subscriber != nil {
+		group.Go(func() error { p.subscriber.Run(ctx); return nil })
+	}
 	for _, s := range p.servers {
 		group.Go(func() error { return httpin.Serve(ctx, s.listener, s.handler) })
 	}
@@ -112,10 +123,19 @@ func (p *parts) openSpool() (err error) {
 }
 
 // listen opens the inputs that acknowledge what they are sent.
-func (p *parts) listen(funnel *spool.Funnel) error {
+func (p *parts) listen(funnel *spool.Funnel) (err error) {
+	p.telemetry.Resume(funnel.Mark(clockMark))
+	funnel.Keep(clockMark, p.telemetry.Mark)
+	if broker := p.config.MQTT; broker.URL != "" {
+		broker.ClientID = cmp.Or(broker.ClientID, "viewtally-"+p.link.name)
+		p.subscriber, err = mqttin.New(mqttin.Options{Config: broker, Reader: p.telemetry, Store: funnel, Board: p.board, Logger: p.config.Logger})
+		if err != nil {
+			return err
+		}
+	}
 	if p.config.HTTP != "" {
 		api := &httpin.API{
-			Edge: p.edge, Store: funnel, Token: p.config.HTTPToken,
+			Edge: p.edge, Telemetry: p.telemetry, Store: funnel, Token: p.config.HTTPToken,
 			Health: func() error { return p.spool.Usage().Trouble }, Metrics: p.writeMetrics,
 		}
 		if err := p.addServer("--http", p.config.HTTP, api.Handler(), api.Check); err != nil {

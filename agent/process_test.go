@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/agent"
+	"github.com/viewtally/viewtally/agent/mqttin"
 	"github.com/viewtally/viewtally/internal/testkit"
 	"github.com/viewtally/viewtally/jetstream"
 )
@@ -40,6 +41,7 @@ type child struct {
 	Data, HTTP string
 	Logs       []string
 	Flush      time.Duration
+	MQTT       mqttin.Config
 }
 
 func TestMain(m *testing.M) {
@@ -57,7 +59,8 @@ func TestMain(m *testing.M) {
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 		defer stop()
 		err = agent.Run(ctx, agent.Config{
-			Invite: c.Invite, Data: c.Data, HTTP: c.HTTP, Logs: c.Logs, Flush: c.Flush, Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+			Invite: c.Invite, Data: c.Data, HTTP: c.HTTP, Logs: c.Logs, Flush: c.Flush, MQTT: c.MQTT,
+			Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 		})
 	}
 	if err != nil {
@@ -67,7 +70,7 @@ func TestMain(m *testing.M) {
 
 // spawnAgent runs the agent as a process of its own, which stopAgent kills with SIGKILL.
 func (s *site) spawnAgent(wrapper ...string) *exec.Cmd {
-	settings, err := json.Marshal(child{s.config.Invite, s.config.Data, s.config.HTTP, s.config.Logs, s.config.Flush})
+	settings, err := json.Marshal(child{s.config.Invite, s.config.Data, s.config.HTTP, s.config.Logs, s.config.Flush, s.config.MQTT})
 	s.must(err)
 	words := slices.Concat(wrapper, os.Args[:1])
 	command := exec.Command(words[0], words[1:]...)

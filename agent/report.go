@@ -34,13 +34,17 @@ func (p *parts) report() *jetstream.AgentReport {
 	}
 }
 
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
 func (p *parts) writeMetrics(w io.Writer) {
 	counter := func(name string, value int64) { metrics.WriteCounterUint64(w, "viewtally_agent_"+name, uint64(value)) }
 	gauge := func(name string, value int64) { metrics.WriteGaugeUint64(w, "viewtally_agent_"+name, uint64(value)) }
-	report, connected := p.report(), int64(0)
-	if p.link.connected.Load() {
-		connected = 1
-	}
+	report := p.report()
 	counter("events_total", report.Events)
 	counter("lines_read_total", report.LinesRead)
 	counter("lines_skipped_total", report.LinesSkipped)
@@ -49,6 +53,12 @@ func (p *parts) writeMetrics(w io.Writer) {
 	gauge("spool_bytes", report.SpoolBytes)
 	gauge("spool_max_bytes", report.SpoolMax)
 	gauge("warnings", int64(len(report.Warnings)))
-	gauge("hub_connected", connected)
+	gauge("hub_connected", oneIf(p.link.connected.Load()))
+	counter("readings_skipped_total", p.telemetry.Skipped.Load())
+	if s := p.subscriber; s != nil {
+		counter("mqtt_messages_total", s.Messages.Load())
+		counter("mqtt_refused_total", s.Refused.Load())
+		gauge("mqtt_connected", oneIf(s.Connected.Load()))
+	}
 	metrics.WriteProcMetrics(w)
 }

@@ -9,15 +9,17 @@ import (
 	"strings"
 
 	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/agent/telemetry"
 )
 
 // An API is what the operator's own applications and monitors call.
 type API struct {
-	Edge    *edge.Edge
-	Store   store
-	Token   string       // if set, all but /healthz needs it
-	Health  func() error // nil while events can be stored
-	Metrics func(io.Writer)
+	Edge      *edge.Edge
+	Telemetry *telemetry.Reader
+	Store     store
+	Token     string       // if set, all but /healthz needs it
+	Health    func() error // nil while events can be stored
+	Metrics   func(io.Writer)
 }
 
 // Check refuses to open the API to other machines without a token.
@@ -33,6 +35,7 @@ func (a *API) Check(address *net.TCPAddr) error {
 func (a *API) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/views", a.guard(intake(a.takeViews)))
+	mux.Handle("POST /v1/readings", a.guard(http.HandlerFunc(a.takeReadings)))
 	mux.Handle("GET /metrics", a.guard(http.HandlerFunc(a.metrics)))
 	mux.HandleFunc("GET /healthz", a.health)
 	return mux

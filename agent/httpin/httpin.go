@@ -1,4 +1,4 @@
-// Package httpin takes views from applications and beacons from pages.
+// Package httpin takes views from applications, readings from devices and beacons from pages.
 //
 // A body is stored whole or not at all, and is answered with 202 only once it
 // is on disk.
@@ -94,9 +94,17 @@ func (take intake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answerError(w, err)
 		return
 	}
+	answerAccepted(w, n, 0)
+}
+
+func answerAccepted(w http.ResponseWriter, accepted, skipped int) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(http.StatusAccepted)
-	fmt.Fprintf(w, "{\"accepted\":%d}\n", n)
+	if skipped > 0 {
+		fmt.Fprintf(w, "{\"accepted\":%d,\"skipped\":%d}\n", accepted, skipped)
+	} else {
+		fmt.Fprintf(w, "{\"accepted\":%d}\n", accepted)
+	}
 }
 
 func answerError(w http.ResponseWriter, err error) {

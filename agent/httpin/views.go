@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
+	"github.com/viewtally/viewtally/agent/internal/instant"
 	"github.com/viewtally/viewtally/internal/event"
 )
 
@@ -60,24 +59,12 @@ func parseTime(text string) (int64, error) {
 	if text == "" {
 		return time.Now().UnixMilli(), nil
 	}
-	// From 2001 on, seconds and milliseconds cannot be taken for each other, nor for a date.
-	if number, err := strconv.ParseFloat(text, 64); err == nil {
-		switch {
-		case number >= 1e9 && number < 1e10:
-			return int64(number*1000 + 0.5), nil
-		case number >= 1e12 && number < 1e13:
-			return int64(number), nil
-		}
+	at, err := instant.Parse(text)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf(`"time" %w`, err)
+	case at < 0 || at > event.MaxTime:
+		return 0, fmt.Errorf(`"time" %q is before 1970 or after 2999`, text)
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00"} {
-		t, err := time.Parse(layout, strings.ToUpper(strings.Replace(strings.TrimSpace(text), " ", "T", 1)))
-		if err != nil {
-			continue
-		}
-		if t.UnixMilli() < 0 || t.UnixMilli() > event.MaxTime {
-			return 0, fmt.Errorf(`"time" %q is before 1970 or after 2999`, text)
-		}
-		return t.UnixMilli(), nil
-	}
-	return 0, fmt.Errorf(`"time" %q is not a time with a zone, such as "2026-11-02T10:00:00Z", nor Unix seconds or milliseconds`, text)
+	return at, nil
 }

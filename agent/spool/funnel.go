@@ -14,6 +14,7 @@ import (
 type Funnel struct {
 	spool *Spool
 	flush time.Duration
+	kept  map[string]func() []byte
 
 	turn   sync.Mutex // held by the caller that commits
 	wakeAt time.Time  // when the sender was last woken, or is about to be
@@ -26,14 +27,15 @@ type Funnel struct {
 }
 
 type group struct {
-	done chan struct{}
-	err  error
+	done  chan struct{}
+	marks Marks
+	err   error
 }
 
 // NewFunnel returns a Funnel with a random source. Its events are stored at
 // once, and then wait up to flush for others to be sent with.
 func (s *Spool) NewFunnel(flush time.Duration) *Funnel {
-	f := &Funnel{spool: s, flush: flush}
+	f := &Funnel{spool: s, flush: flush, kept: map[string]func() []byte{}}
 	rand.Read(f.source[:])
 	return f
 }
@@ -42,7 +44,18 @@ func (s *Spool) NewFunnel(flush time.Duration) *Funnel {
 // wrap ErrFull. fill sets all of the i'th event but its Source and Position,
 // and no two calls of it overlap.
 func (f *Funnel) Store(n int, fill func(i int, e *event.Event)) error {
-	g, leads := f.join(n, fill)
+	return f.StoreMarked(n, fill, "", nil)
+}
+
+// Keep has every commit store the mark that current gives then. Call it before Store.
+func (f *Funnel) Keep(key string, current func() []byte) { f.kept[key] = current }
+
+// Mark returns the last mark stored under a key.
+func (f *Funnel) Mark(key string) []byte { return f.spool.Marks()[key] }
+
+// StoreMarked is Store with a mark, which commits with the events unless its key is empty.
+func (f *Funnel) StoreMarked(n int, fill func(i int, e *event.Event), key string, mark []byte) error {
+	g, leads := f.join(n, fill, key, mark)
 	if leads {
 		f.turn.Lock()
 		g.err = f.commit()
@@ -53,7 +66,7 @@ func (f *Funnel) Store(n int, fill func(i int, e *event.Event)) error {
 	return g.err
 }
 
-func (f *Funnel) join(n int, fill func(int, *event.Event)) (g *group, leads bool) {
+func (f *Funnel) join(n int, fill func(int, *event.Event), key string, mark []byte) (g *group, leads bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var e event.Event
@@ -64,17 +77,23 @@ func (f *Funnel) join(n int, fill func(int, *event.Event)) (g *group, leads bool
 		f.packer.Add(&e)
 	}
 	if leads = f.group == nil; leads {
-		f.group = &group{done: make(chan struct{})}
+		f.group = &group{done: make(chan struct{}), marks: Marks{}}
+	}
+	if key != "" {
+		f.group.marks[key] = mark
 	}
 	return f.group, leads
 }
 
 func (f *Funnel) commit() error {
 	f.mu.Lock()
-	batches := f.packer.Take()
+	batches, marks := f.packer.Take(), f.group.marks
 	f.group = nil
 	f.mu.Unlock()
-	if err := f.spool.commitQuietly(batches, nil); err != nil {
+	for key, current := range f.kept {
+		marks[key] = current()
+	}
+	if err := f.spool.commitQuietly(batches, marks); err != nil {
 		return err
 	}
 	if now := time.Now(); !now.Before(f.wakeAt) {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/viewtally/viewtally/agent"
+	"github.com/viewtally/viewtally/agent/mqttin"
 	"github.com/viewtally/viewtally/agent/spool"
 	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/jetstream"
@@ -29,11 +30,12 @@ requests to a hub. Each LOG is a path or a quoted glob. While the hub is away,
 events wait in a spool on disk.`,
 		Example: `  viewtally agent --invite edge1.invite /var/log/nginx/access.log
   viewtally agent '/var/log/nginx/*.access.log'
-  viewtally agent --http 127.0.0.1:8480`,
+  viewtally agent --http 127.0.0.1:8480
+  viewtally agent --mqtt mqtt://127.0.0.1:1883 --mqtt-topic 'sensors/+device/#'`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			if config.Logs = append(config.Logs, args...); len(config.Logs) == 0 && config.HTTP == "" && config.Beacon == "" {
-				return cli.Usagef("name a log to follow, or an address for --http or --beacon")
+			if config.Logs = append(config.Logs, args...); len(config.Logs) == 0 && config.HTTP+config.Beacon+config.MQTT.URL == "" {
+				return cli.Usagef("name a log to follow, or an address for --http, --beacon or --mqtt")
 			}
 			config.Reinvite = func() (jetstream.Invite, string, error) { return identity(&hub) }
 			if config.Invite, config.Name, err = config.Reinvite(); err != nil {
@@ -65,10 +67,16 @@ func InputFlags(flags *pflag.FlagSet, config *agent.Config) {
 	config.Flush, config.SpoolMax = agent.DefaultFlush, agent.DefaultSpoolMax
 	flags.Var((*flushTime)(&config.Flush), "flush", "the longest `TIME` that an event waits for others to be sent with")
 	flags.Var((*spoolSize)(&config.SpoolMax), "spool-max", "the `SIZE` on disk at which reading pauses")
-	flags.StringVar(&config.HTTP, "http", "", "take views from applications, and serve /healthz and /metrics, on `ADDR`")
+	flags.StringVar(&config.HTTP, "http", "", "take views and readings, and serve /healthz and /metrics, on `ADDR`")
 	flags.StringVar(&config.HTTPToken, "http-token", "", "the bearer `TOKEN` that --http asks for; needed on any address but loopback")
 	flags.StringVar(&config.Beacon, "beacon", "", "take beacons from pages on `ADDR`")
 	flags.StringSliceVar(&config.AllowOrigins, "allow-origin", nil, "let pages of `ORIGIN` send beacons (repeatable)")
+	flags.StringVar(&config.MQTT.URL, "mqtt", "", "take readings from the MQTT broker at `URL`, such as mqtts://USER:PASSWORD@HOST")
+	flags.StringArrayVar(&config.MQTT.Topics, "mqtt-topic", []string{mqttin.DefaultTopic}, "a topic `FILTER`, in which +device and +metric name levels (repeatable)")
+	flags.StringVar(&config.MQTT.ClientID, "mqtt-client-id", "", "the `ID` of the session at the broker (default: viewtally- and the agent's name)")
+	flags.StringVar(&config.MQTT.CA, "mqtt-ca", "", "trust the broker's authority in this PEM `FILE`")
+	flags.StringVar(&config.MQTT.Cert, "mqtt-cert", "", "show the broker the certificate in this PEM `FILE`")
+	flags.StringVar(&config.MQTT.Key, "mqtt-key", "", "the PEM `FILE` with that certificate's key")
 }
 
 type spoolSize int64
