@@ -78,7 +78,8 @@ func TestMistakesInRulesNameTheirLineAndRemedy(t *testing.T) {
 	for content, want := range map[string]string{
 		"\nviewgap = '1h'":                        `r:2: unknown setting "viewgap"; did you mean "view_gap"?`,
 		"view_gap = '30'":                         `r:1: view_gap is "30"; use a duration`,
-		"view_gap = 30m":                          `r:1: `,
+		"view_gap = 30m":                          `in "view_gap = 30m"; write "text" in quotes`,
+		"min_bytes = '1'":                         `r:1: the value is of the wrong kind`,
 		"\n\nmin_bytes = -1":                      `r:3: min_bytes is -1`,
 		"track = 'lsted'":                         `did you mean "listed"?`,
 		"ignore_paths = [\n'ok',\n'(']":           `r:3: ignore_paths: error parsing regexp`,

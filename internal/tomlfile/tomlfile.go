@@ -27,8 +27,13 @@ func Decode[T any](name, content string, target *T, keys ...string) error {
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()
-		return fmt.Errorf(`%s:%d: %s; write settings like key = "text", with regular expressions in 'single quotes'`,
-			name, line, strings.TrimPrefix(err.Error(), "toml: "))
+		cause := strings.TrimPrefix(err.Error(), "toml: ")
+		if strings.HasPrefix(cause, "cannot decode") {
+			cause = "the value is of the wrong kind" // the library names Go's types
+		}
+		lines := strings.Split(content, "\n")
+		return fmt.Errorf(`%s:%d: %s, in %.60q; write "text" in quotes, numbers and true without, [lists] in brackets, and regular expressions in 'single quotes'`,
+			name, line, cause, strings.TrimSpace(lines[min(line, len(lines))-1]))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -1,10 +1,15 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"flag"
 	"path/filepath"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/viewtally/viewtally/agent"
 	"github.com/viewtally/viewtally/agent/edge"
 	"github.com/viewtally/viewtally/agent/logfile"
 	"github.com/viewtally/viewtally/hub"
@@ -13,7 +18,7 @@ import (
 	"github.com/viewtally/viewtally/internal/testkit"
 )
 
-// These run the hub inside the test's process, so that -cpuprofile sees it.
+// These run the hub and the agent inside the test's process, so that -cpuprofile sees them.
 
 var (
 	profiledShape = flag.String("shape", "default", "the audience")
@@ -21,16 +26,20 @@ var (
 	profiledLog   = flag.String("log", "", "a log to use instead of a simulated one")
 )
 
+func logToProfile(b *testing.B) string {
+	if *profiledLog != "" {
+		return *profiledLog
+	}
+	log, chosen := filepath.Join(b.TempDir(), "access.log"), shapes[*profiledShape]
+	chosen.Lines = *profiledLines
+	_, err := chosen.write(log)
+	testkit.Must(b, err)
+	return log
+}
+
 // batches returns what an agent would send for the log.
 func batches(b *testing.B) (encoded [][]byte) {
-	log := *profiledLog
-	if log == "" {
-		log = filepath.Join(b.TempDir(), "access.log")
-		chosen := shapes[*profiledShape]
-		chosen.Lines = *profiledLines
-		_, err := chosen.write(log)
-		testkit.Must(b, err)
-	}
+	log := logToProfile(b)
 	parser, err := edge.New(edge.Options{}, nil)
 	testkit.Must(b, err)
 	_, err = logfile.Scan(b.Context(), logfile.ScanOptions{Edge: parser, Path: log, Workers: 1}, func(_ int, batch *event.Batch) error {
@@ -61,5 +70,27 @@ func BenchmarkRecount(b *testing.B) {
 	h := loadedHub(b, batches(b))
 	for b.Loop() {
 		h.RunBatch()
+	}
+}
+
+func BenchmarkAgent(b *testing.B) {
+	log := logToProfile(b)
+	for b.Loop() {
+		h := hubtest.Start(b, hub.Config{})
+		ctx, stop := context.WithCancel(b.Context())
+		var running errgroup.Group
+		running.Go(func() error {
+			return agent.Run(ctx, agent.Config{Invite: h.Invite(), Name: "edge", Data: b.TempDir(), Logs: []string{log}})
+		})
+		testkit.Eventually(b, func() error {
+			status, err := h.Status(ctx)
+			if err == nil && (len(status.Agents) == 0 || status.Agents[0].LinesRead < int64(*profiledLines)) {
+				err = errors.New("the agent is still reading")
+			}
+			return err
+		})
+		stop()
+		testkit.Must(b, running.Wait())
+		h.Stop()
 	}
 }

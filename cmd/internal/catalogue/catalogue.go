@@ -61,6 +61,7 @@ func ReadFile(path string) ([]api.Tracked, error) {
 func rows(content string, separator rune, visit func(line int, cells []string) bool) error {
 	reader := csv.NewReader(strings.NewReader(content))
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	reader.Comment = '`' // the fence around a list that was copied from a chat
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {

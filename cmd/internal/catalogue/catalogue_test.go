@@ -33,6 +33,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"title and empty rows":  "Video,\nOur films\n,\n\n" + strings.Replace(clean, "/v/b", ",\n\n/v/b", 1) + ",\n",
 		"other columns, spaces": "Year, Title, Video\n1, \"Été, à Paris\", /v/a \n2, '=1+1, /v/b\n3, , /v/c",
 		"no header":             strings.TrimPrefix(clean, "video,title\n"),
+		"fenced":                "```csv\n" + clean + "```\n",
 		"two files joined":      clean + clean,
 	} {
 		if got, err := read(t, content); err != nil || !slices.Equal(got, want) {
