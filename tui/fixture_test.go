@@ -22,6 +22,7 @@ var noon = time.Date(2026, time.November, 3, 12, 0, 0, 0, time.UTC)
 type recording struct {
 	role     jetstream.Role
 	rows     []api.Row
+	devices  []api.Summary
 	basis    api.Basis
 	status   api.Status
 	err      error
@@ -83,7 +84,7 @@ func detail() api.Detail {
 }
 
 func busyHub() *recording {
-	r := &recording{role: jetstream.Admin, basis: api.Basis{Generation: 12}, status: busyStatus()}
+	r := &recording{role: jetstream.Admin, basis: api.Basis{Generation: 12}, status: busyStatus(), devices: someDevices()}
 	for i := range 120 {
 		counted, fresh := int64(9000/(i+1)), int64(i*37%5*60/(i+1))
 		row := api.Row{

@@ -31,6 +31,7 @@ var scenes = []struct {
 	{"video", func(u *user, _ *recording) { u.keys("j enter") }},
 	{"fleet", func(u *user, _ *recording) { u.keys("3"); u.wait(20) }},
 	{"pipeline", func(u *user, _ *recording) { u.keys("4"); u.wait(20) }},
+	{"devices", func(u *user, _ *recording) { u.keys("5 j") }},
 	{"help", func(u *user, _ *recording) { u.keys("?") }},
 	{"away", func(u *user, hub *recording) { hub.err = api.ErrNoHub; u.wait(7) }},
 	{"empty", func(u *user, hub *recording) { *hub = recording{basis: api.Basis{Exact: true}}; u.wait(1) }},

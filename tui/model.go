@@ -52,7 +52,7 @@ func newModel(ctx context.Context, hub Hub, options Options, clock func() time.T
 	s := &session{ctx: ctx, hub: hub, now: clock()}
 	s.status.observe = func(api.Status, bool) { s.history.record(s.status.reply, s.now) }
 	top := newTopScreen(s)
-	screens := []screen{topTab: top, videoTab: &videoScreen{session: s, top: top}, &fleetScreen{session: s}, &pipelineScreen{session: s}}
+	screens := []screen{topTab: top, videoTab: &videoScreen{session: s, top: top}, &fleetScreen{session: s}, &pipelineScreen{session: s}, newDevicesScreen(s)}
 	return &model{session: s, options: options, clock: clock, top: top, screens: screens}
 }
 

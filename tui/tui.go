@@ -23,6 +23,7 @@ type Hub interface {
 	Invite() jetstream.Invite
 	Top(context.Context, api.TopRequest) (api.Top, error)
 	Video(context.Context, api.VideoRequest) (api.Video, error)
+	Readings(context.Context, api.ReadingsRequest) (api.Readings, error)
 	Status(context.Context) (api.Status, error)
 	Recount(context.Context) (api.Generation, error)
 }

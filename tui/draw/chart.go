@@ -90,10 +90,10 @@ func (style Style) Chart(series axis.Series, width, height int) Block {
 		}
 		chart = append(chart, Join(Faint.Text(label).Right(ChartMargin-2), Frame.glyphs(" "+rule, 2), style.glyphs(row.String(), columns)))
 	}
-	return append(chart, timeAxis(series, columns)...)
+	return append(chart, timeAxis(series, columns, "0")...)
 }
 
-func timeAxis(series axis.Series, columns int) Block {
+func timeAxis(series axis.Series, columns int, floor string) Block {
 	const labelRoom = 10
 	rule := []rune(strings.Repeat("─", columns))
 	var labels Line
@@ -105,5 +105,5 @@ func timeAxis(series axis.Series, columns int) Block {
 			labels = Join(labels, Space(gap), Faint.Text(tick.Label))
 		}
 	}
-	return Block{Join(Faint.Text("0").Right(ChartMargin-2), Frame.glyphs(" └"+string(rule), columns+2)), labels}
+	return Block{Join(Faint.Text(floor).Right(ChartMargin-2), Frame.glyphs(" └"+string(rule), columns+2)), labels}
 }

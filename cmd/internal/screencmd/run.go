@@ -41,7 +41,7 @@ Without a terminal, print a short top list now and then.`,
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(c *cobra.Command, args []string) error {
 			agentConfig.Logs = append(agentConfig.Logs, args...)
-			if len(agentConfig.Logs) == 0 && agentConfig.HTTP == "" && agentConfig.Beacon == "" {
+			if len(agentConfig.Logs) == 0 && agentConfig.HTTP+agentConfig.Beacon+agentConfig.MQTT.URL == "" {
 				return cli.Usagef(`name a log to follow, or try "viewtally demo"`)
 			}
 			if hubConfig.BatchEvery < 0 {

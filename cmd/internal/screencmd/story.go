@@ -20,6 +20,7 @@ const (
 	viralFrom  = 5 * time.Second
 	viralTo    = 30 * time.Second
 	flakyEdge  = 2
+	deviceEdge = 0
 	beat       = 200 * time.Millisecond // between writes to the logs
 )
 
@@ -33,6 +34,8 @@ type story struct {
 	crowd  *audience.Crowd
 	agents *errgroup.Group
 	stop   []context.CancelFunc // by edge
+
+	devicesTo string // the address of deviceEdge
 }
 
 func playStory(ctx context.Context, client *api.Client, dir string, tell func(string)) error {
@@ -55,6 +58,10 @@ func playStory(ctx context.Context, client *api.Client, dir string, tell func(st
 	}
 	group, running := errgroup.WithContext(ctx)
 	s := &story{client: client, dir: dir, crowd: crowd, agents: group, stop: make([]context.CancelFunc, len(edgeNames))}
+	if s.devicesTo, err = freeAddress(); err != nil {
+		return err
+	}
+	group.Go(func() error { playDevices(running, s.devicesTo); return nil })
 	group.Go(func() error { return s.play(running, tell) })
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
@@ -82,7 +89,8 @@ func (s *story) play(ctx context.Context, tell func(string)) error {
 		{22 * time.Second, "The agent in singapore goes offline. Its log keeps growing.", func() { s.stop[flakyEdge]() }},
 		{33 * time.Second, "The hub has noticed, and says what is missing. Press 3 for the fleet.", nil},
 		{42 * time.Second, "singapore is back and catches up: nothing lost, nothing counted twice.", func() { s.startAgent(ctx, flakyEdge) }},
-		{54 * time.Second, "The audience plays on. For your own logs: viewtally run LOG", nil},
+		{49 * time.Second, "Cameras and encoders report along the same path. Press 5: one has gone stale.", nil},
+		{56 * time.Second, "The audience plays on. For your own logs: viewtally run LOG", nil},
 	}
 	for sleep(ctx, beat) {
 		if len(scenes) > 0 && time.Since(start) >= scenes[0].at {
@@ -126,6 +134,9 @@ func (s *story) loadHistory(ctx context.Context) error {
 func (s *story) startAgent(ctx context.Context, edge int) {
 	name := edgeNames[edge]
 	config := agent.Config{Invite: s.client.Invite(), Name: name, Data: filepath.Join(s.dir, name), Logs: []string{filepath.Join(s.dir, name+".log")}}
+	if edge == deviceEdge {
+		config.HTTP = s.devicesTo
+	}
 	ctx, s.stop[edge] = context.WithCancel(ctx)
 	s.agents.Go(func() error { return agent.Run(ctx, config) })
 }
