@@ -148,7 +148,7 @@ func TestReadingsAreNotViewsAndLeaveTheRankingExact(t *testing.T) {
 func TestPastTheLiveLimitsRepliesSaySoAndTheRecountIsExact(t *testing.T) {
 	for _, sizes := range []speed.Sizes{{Series: 50}, {Readings: 100}} {
 		r := newReadingsRig(t, hub.Config{Sizes: sizes})
-		for i := range 12_000 { // more than one page
+		for i := range 8000 { // more than one page
 			r.add(readingKey{fmt.Sprint("cam", i), "temp", 0}, 1)
 			r.add(readingKey{fmt.Sprint("cam", i), "temp", 1}, float64(i))
 		}

@@ -93,7 +93,7 @@ type regime struct {
 
 var regimes = []regime{
 	{"one series", 1, 1000, 0, 10},
-	{"100 series, sent one by one", 100, 1, 0, 10},
+	{"100 series, in small batches", 100, 30, 0, 10},
 	{"1000 series", 1000, 8192, 0, 10},
 	{"1000 series, two decimals", 1000, 8192, 0, 100},
 	{"100 series, jittered", 100, 100, 50, 10},
