@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -122,6 +123,7 @@ func (b *body) addRecords(records []*fastjson.Value) error {
 	if b.bases == nil && isSenML(records) {
 		b.bases = new(fields)
 	}
+	b.Readings = slices.Grow(b.Readings, len(records))
 	for _, v := range records {
 		record, err := v.Object()
 		switch {

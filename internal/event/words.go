@@ -16,10 +16,11 @@ var wordSeed = maphash.MakeSeed()
 // words fills the dictionaries of a Builder's columns. It is consulted for
 // every event, where a Go map would take a fifth of an agent's time.
 type words struct {
-	known   [knownColumnCount]wordTable
-	unknown map[Tag]*wordTable
-	size    int    // bytes in all dictionaries
-	arena   []byte // only ever added to, since batches outlive a reset
+	known            [knownColumnCount]wordTable
+	devices, metrics wordTable
+	unknown          map[Tag]*wordTable
+	size             int    // bytes in all dictionaries
+	arena            []byte // only ever added to, since batches outlive a reset
 }
 
 // A wordTable is an open-addressed index of one dictionary, at most a quarter full.
@@ -30,6 +31,8 @@ func (w *words) reset() {
 	for _, table := range w.known {
 		clear(table)
 	}
+	clear(w.devices)
+	clear(w.metrics)
 	w.unknown, w.size = nil, 0
 }
 
@@ -62,6 +65,12 @@ func (w *words) placeOf(c *Column, text string) uint64 {
 func (w *words) tableOf(tag Tag) *wordTable {
 	if n := tag / number; n < knownColumnCount && knownTags[n] == tag {
 		return &w.known[n]
+	}
+	switch tag {
+	case DeviceTag:
+		return &w.devices
+	case MetricTag:
+		return &w.metrics
 	}
 	if w.unknown == nil {
 		w.unknown = map[Tag]*wordTable{}
