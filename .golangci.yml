@@ -14,6 +14,10 @@ linters:
     - unconvert
     - unparam
     - usetesting
+  settings:
+    misspell:
+      ignore-rules:
+        - mosquitto
   exclusions:
     presets:
       - std-error-handling

@@ -131,7 +131,7 @@ func TestScanSaysWhatIsWrongWithAFile(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                     "",
 		"\n# nothing yet\n":    "",
-		"hello 1.2.3.4\nworld": "no line is in a known format (not in a known format: `",
+		"hello 1.2.3.4\nworld": "no line is in a known format (not recognised: `",
 		packed[:len(packed)/2]: "damaged or still being written",
 		"\xfd7zXZ\x00":         "unpack it first",
 

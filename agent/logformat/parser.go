@@ -47,7 +47,7 @@ var (
 
 // Lines that cannot be read.
 var (
-	errUnknown  = errors.New("not in a known format")
+	errUnknown  = errors.New("not recognised")
 	errMismatch = errors.New("not in the format that --format gives")
 	errCut      = errors.New("cut short")
 	errTime     = errors.New("no readable time")

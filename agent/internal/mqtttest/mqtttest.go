@@ -15,8 +15,7 @@ import (
 	"github.com/viewtally/viewtally/internal/testkit"
 )
 
-// program is in two parts, or the spelling check would correct it.
-const program = "mosq" + "uitto"
+const program = "mosquitto"
 
 // A Broker listens on loopback, with the settings that docs/readings.md advises.
 type Broker struct {
