@@ -3,6 +3,7 @@ package master
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"math/bits"
@@ -186,11 +187,32 @@ func DecodeIdentities(data []byte) (*Identities, error) {
 	for range r.Int(len(data)) {
 		origin := Origin{Agent: string(r.Bytes())}
 		copy(origin.Source[:], r.Bytes())
-		if err := s.setOf(origin).UnmarshalBinary(r.Bytes()); err != nil {
+		if err := readBitmap(s.setOf(origin), r.Bytes()); err != nil {
 			return nil, fmt.Errorf("read a set of events: %w", cmp.Or(r.Err(), err))
 		}
 	}
 	return s, r.Err()
+}
+
+// readBitmap adds a stored bitmap to set. The library takes its sizes and order on
+// trust, and its own check is quadratic, so the positions are added afresh.
+func readBitmap(set *roaring64.Bitmap, data []byte) error {
+	if len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64(len(data)) {
+		return errors.New("a bitmap is cut short")
+	}
+	stored := roaring64.New()
+	if err := stored.UnmarshalBinary(data); err != nil {
+		return err
+	}
+	positions := make([]uint64, min(stored.GetCardinality(), 4096))
+	for all, n := stored.ManyIterator(), len(positions); n > 0; set.AddMany(positions[:n]) {
+		n = all.NextMany(positions)
+	}
+	if set.IsEmpty() {
+		return errors.New("a bitmap is empty")
+	}
+	set.RunOptimize()
+	return nil
 }
 
 func mark(mask []bool, b *event.Batch, row int) []bool {

@@ -12,19 +12,19 @@ import (
 // openBucket finds or creates a bucket. One with a damaged entry is made anew from
 // its other entries, because a watcher would wait for that one for ever.
 func (s *Streams) openBucket(ctx context.Context, name string) (natsjs.KeyValue, error) {
-	bucket, err := s.KeyValue(ctx, name)
-	var whole map[string][]byte
-	if err == nil {
-		var damaged bool
-		if whole, damaged, err = s.readBucket(ctx, name); err == nil && !damaged {
-			return bucket, nil
-		}
-		if err == nil {
-			err = s.DeleteKeyValue(ctx, name)
-		}
+	bucket, err := s.findBucket(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("open bucket %s: %w", name, err)
 	}
-	if err == nil || errors.Is(err, natsjs.ErrBucketNotFound) {
-		bucket, err = s.CreateKeyValue(ctx, natsjs.KeyValueConfig{Bucket: name, Replicas: s.replicas})
+	whole, damaged, err := s.readBucket(ctx, name)
+	if err == nil && !damaged {
+		return bucket, nil
+	}
+	if err == nil {
+		err = s.DeleteKeyValue(ctx, name)
+	}
+	if err == nil {
+		bucket, err = s.findBucket(ctx, name)
 	}
 	for key, value := range whole {
 		if err == nil {
@@ -32,9 +32,19 @@ func (s *Streams) openBucket(ctx context.Context, name string) (natsjs.KeyValue,
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open bucket %s: %w", name, err)
+		return nil, fmt.Errorf("mend bucket %s: %w", name, err)
 	}
 	return bucket, nil
+}
+
+func (s *Streams) findBucket(ctx context.Context, name string) (natsjs.KeyValue, error) {
+	bucket, err := s.KeyValue(ctx, name)
+	if errors.Is(err, natsjs.ErrBucketNotFound) {
+		if bucket, err = s.CreateKeyValue(ctx, natsjs.KeyValueConfig{Bucket: name, Replicas: s.replicas}); err == nil {
+			s.describe(ctx, "KV_"+name)
+		}
+	}
+	return bucket, err
 }
 
 // readBucket goes by the bucket's stream, since the bucket calls a damaged entry and a deleted one the same.
@@ -60,4 +70,12 @@ func (s *Streams) readBucket(ctx context.Context, name string) (whole map[string
 		}
 	}
 	return whole, damaged || info.State.Msgs != uint64(len(info.State.Subjects)), nil
+}
+
+// describe has the server write a stream's description again. Where that file is
+// damaged, creating the stream finds its old messages, but leaves the file as it is.
+func (s *Streams) describe(ctx context.Context, name string) {
+	if stream, err := s.Stream(ctx, name); err == nil && stream.CachedInfo().State.LastSeq > 0 {
+		_, _ = s.UpdateStream(ctx, stream.CachedInfo().Config) // or else the next start does the same
+	}
 }
