@@ -49,6 +49,9 @@ func explainGap(gap master.Gap) string {
 	if !gap.To.IsZero() {
 		when += " up to " + gap.To.UTC().Format(time.DateTime) + " UTC"
 	}
+	if gap.Events > 0 && !gap.Dated {
+		when = " received" + when
+	}
 	switch {
 	case gap.Cause == master.Newer:
 		return fmt.Sprintf("batches%s, received%s, were written by a newer viewtally; they are kept, and will count once you upgrade the hub", whose, when)

@@ -34,7 +34,9 @@ type Gap struct {
 	Cause    Cause
 	Agent    string
 	From, To time.Time
-	Events   int64
+	// Dated says that those are the events' own times, and not when they were received.
+	Dated  bool
+	Events int64
 }
 
 // An Acceptance says which missing events are no longer waited for.
@@ -97,10 +99,10 @@ func (h *hole) addGaps(gaps []Gap) []Gap {
 	for _, agent := range h.events.agents() {
 		gap := Gap{Cause: Lost, Agent: agent, From: h.From, To: h.To, Events: h.events.countOf(agent)}
 		if s, known := h.spans[agent]; known {
-			gap.From, gap.To = time.UnixMilli(int64(s.from)), time.UnixMilli(int64(s.to))
+			gap.From, gap.To, gap.Dated = time.UnixMilli(int64(s.from)), time.UnixMilli(int64(s.to)), true
 		}
 		i := slices.IndexFunc(gaps, func(g Gap) bool {
-			return g.Agent == agent && g.Events > 0 && g.From.Sub(gap.To) < near && gap.From.Sub(g.To) < near
+			return g.Agent == agent && g.Events > 0 && g.Dated == gap.Dated && g.From.Sub(gap.To) < near && gap.From.Sub(g.To) < near
 		})
 		if i < 0 {
 			gaps = append(gaps, gap)

@@ -26,6 +26,7 @@ func (s *site) metrics(w http.ResponseWriter, r *http.Request) error {
 	writeHub(w, status)
 	writeFleet(w, status)
 	metrics.WriteProcMetrics(w)
+	metrics.WriteFDMetrics(w)
 	metrics.WriteGaugeUint64(w, "go_goroutines", uint64(runtime.NumGoroutine()))
 	return nil
 }
