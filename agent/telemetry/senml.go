@@ -19,6 +19,10 @@ const (
 	absoluteFrom = 1 << 28
 )
 
+// maxSenMLText leaves room for a device and a metric in one name. A base is
+// worked on for every record, so it cannot wait to be checked until it is used.
+const maxSenMLText = 4 * MaxName
+
 func isOwnFormat(record *fastjson.Value) bool {
 	return record.Exists("device") || record.Exists("values")
 }
@@ -59,6 +63,8 @@ func (b *body) readField(r *senMLRecord, label []byte, v *fastjson.Value) (err e
 	text := func(into *[]byte) {
 		if *into, err = v.StringBytes(); err != nil {
 			err = fmt.Errorf("%q must be a string", label)
+		} else if len(*into) > maxSenMLText {
+			err = fmt.Errorf("%q has %d bytes, and a device's or a metric's name may have %d", label, len(*into), MaxName)
 		}
 	}
 	number := func(into *amount) {
@@ -167,7 +173,10 @@ func (b *body) namesOf(r *senMLRecord) (device, metric []byte) {
 	if len(name) > 0 && b.Device != "" && !bytes.HasPrefix(name, []byte("urn:")) {
 		return []byte(b.Device), name
 	}
-	return firstOf(base, name, []byte(b.Device)), firstOf(r.unit, b.bases.unit, []byte(unnamed))
+	if device = firstOf(base, name); device == nil {
+		device = []byte(b.Device)
+	}
+	return device, firstOf(r.unit, b.bases.unit, []byte(unnamed))
 }
 
 func firstOf(texts ...[]byte) []byte {

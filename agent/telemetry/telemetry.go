@@ -20,8 +20,12 @@ import (
 	"github.com/viewtally/viewtally/internal/event"
 )
 
-// MaxName is the most bytes in the name of a device or a metric.
-const MaxName = 255
+const (
+	// MaxName is the most bytes in the name of a device or a metric.
+	MaxName = 255
+	// maxDepth bounds nesting, since the parser copies the rest of a bad body into its error once for each level.
+	maxDepth = 16
+)
 
 // A Reading is one number from one device.
 type Reading struct {
@@ -72,6 +76,9 @@ func NewReader(now func() time.Time) *Reader {
 
 // Read reads a body: a JSON object, an array of them, several of either, or one bare value.
 func (r *Reader) Read(data []byte, origin Origin) (*List, error) {
+	if record := tooDeep(data); record > 0 {
+		return nil, fmt.Errorf("record %d: it is nested over %d deep; send flat records", record, maxDepth)
+	}
 	r.turns <- struct{}{}
 	defer func() { <-r.turns }()
 	scanner := r.scanners.Get().(*fastjson.Scanner)
@@ -83,6 +90,35 @@ func (r *Reader) Read(data []byte, origin Origin) (*List, error) {
 	}
 	r.Skipped.Add(int64(b.Skipped))
 	return &b.List, nil
+}
+
+// tooDeep returns the number of the first record that is nested too deep, or 0.
+func tooDeep(data []byte) int {
+	record, objects, arrays := 1, 0, 0
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '{':
+			objects++
+		case '[':
+			arrays++
+		case ']':
+			arrays--
+		case '}':
+			if objects--; objects == 0 {
+				record++
+			}
+		case '"':
+			for i++; i < len(data) && data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+		}
+		if objects+arrays > maxDepth {
+			return record
+		}
+	}
+	return 0
 }
 
 // A body is one call to Read.

@@ -102,7 +102,7 @@ func TestRefusals(t *testing.T) {
 		`[{"n":"a","v":1e308,"bv":1e308}]`:         `not a finite number`,
 		`[{"n":"a","v":1,"bver":11}]`:              `only SenML up to version 10`,
 		`[{"n":"a","v":1},{"n":"a","v":1,"x_":1}]`: `record 2: "x_" is a SenML extension`,
-		strings.Repeat("[", 100_000):               `not JSON`,
+		strings.Repeat("[", 100_000):               `nested over 16 deep`,
 	} {
 		if got := read(body, Origin{Device: "cam"}); !strings.Contains(got, want) || !strings.HasPrefix(got, "record ") {
 			t.Errorf("%.80s:\n got %s\nwant %s", body, got, want)
