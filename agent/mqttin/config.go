@@ -40,9 +40,13 @@ func parseURL(text string) (*url.URL, error) {
 	return broker, nil
 }
 
+func isSecure(broker *url.URL) bool {
+	return defaultPorts[broker.Scheme] == "8883" || broker.Scheme == "wss"
+}
+
 func (c Config) tls(broker *url.URL) (*tls.Config, error) {
 	config := &tls.Config{ServerName: broker.Hostname()}
-	if secure := defaultPorts[broker.Scheme] == "8883" || broker.Scheme == "wss"; !secure && c.CA+c.Cert+c.Key != "" {
+	if !isSecure(broker) && c.CA+c.Cert+c.Key != "" {
 		return nil, errors.New("--mqtt-ca, --mqtt-cert and --mqtt-key are for TLS; start --mqtt with mqtts://")
 	}
 	if c.CA != "" {
@@ -78,7 +82,7 @@ func (c Config) clientOptions() (options *mqtt.ClientOptions, address string, er
 	password, _ := broker.User.Password()
 	options = mqtt.NewClientOptions().SetUsername(broker.User.Username()).SetPassword(password).SetTLSConfig(secure).
 		SetProtocolVersion(mqtt311).SetClientID(c.ClientID).SetCleanSession(false).SetAutoAckDisabled(true).
-		SetConnectTimeout(10 * time.Second).SetKeepAlive(15 * time.Second).
+		SetConnectTimeout(10 * time.Second).SetKeepAlive(15 * time.Second).SetCustomOpenConnectionFn(dial).
 		// Each connection gets a new client, so no acknowledgement can reach a session that it is not for.
 		SetAutoReconnect(false)
 	broker.User, options.Servers = nil, []*url.URL{broker}

@@ -17,6 +17,7 @@ import (
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
 	"github.com/eclipse/paho.mqtt.golang/packets"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/viewtally/viewtally/agent/notice"
 	"github.com/viewtally/viewtally/agent/telemetry"
@@ -119,9 +120,13 @@ func (s *Subscriber) session(ctx context.Context, probation bool) error {
 	ctx, end := context.WithCancelCause(ctx)
 	inbox, options := make(chan mqtt.Message, mostMessages), *s.client
 	options.SetConnectionLostHandler(func(_ mqtt.Client, err error) { end(fmt.Errorf("%w: %w", errCutOff, err)) })
+	room := semaphore.NewWeighted(mostWaiting)
 	options.SetDefaultPublishHandler(func(_ mqtt.Client, m mqtt.Message) {
+		if room.Acquire(ctx, sizeOf(m)) != nil {
+			return
+		}
 		select {
-		case inbox <- m:
+		case inbox <- lodger{m, room}:
 		case <-ctx.Done():
 		}
 	})

@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -205,6 +207,7 @@ func TestWhatATopicNames(t *testing.T) {
 		{"sensors/+device/#", "sensors/cam", "1", "cam, "},
 		{"+device/+/+device/+metric/state", "hall/x/cam/temp/state", "1", "hall/cam, temp"},
 		{"$share/all/sensors/+device/temp", "sensors/cam/temp", "1", "cam, temp"},
+		{"$queue/sensors/+device/temp", "sensors/cam/temp", "1", "cam, temp"},
 		{"home/#", "home/hall/temp", "1", "home/hall, temp"},
 		{"home/#", "home/hall", `{"temp":1}`, "home/hall, "},
 		{"sensors/+device", "sensors/cam/temp", "1", "no match"},
@@ -225,4 +228,32 @@ func TestWhatATopicNames(t *testing.T) {
 			t.Errorf("%s on %s: got %s, want %s", tc.pattern, tc.topic, got, tc.want)
 		}
 	}
+}
+
+func TestAHugeMessageTakesLittleMemoryAndBlocksNothing(t *testing.T) {
+	r, broker := &rig{t: t}, mqtttest.Start(t, "max_inflight_messages 1")
+	r.start(Config{URL: broker.Address})
+	r.await("connected", r.Connected.Load)
+	const size = 40 << 20
+	lines := strings.Repeat("7", size)
+	path := filepath.Join(t.TempDir(), "huge")
+	testkit.Must(t, os.WriteFile(path, []byte(lines), 0o600))
+	host, port, _ := strings.Cut(broker.Address, ":")
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	testkit.Must(t, exec.Command(mqtttest.Tool(t, "pub"), "-h", host, "-p", port, "-q", "1", "-t", "sensors/cam/temp", "-f", path).Run())
+	broker.Publish("sensors/cam/temp", "1")
+	r.expect("cam temp 1")
+	r.awaitWarning("it is over 1 MiB")
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > size/2 {
+		t.Errorf("a message of %d bytes took %d", size, after.TotalAlloc-before.TotalAlloc)
+	}
+}
+
+func TestAcknowledgedMessagesGiveUpTheirRoom(t *testing.T) {
+	r, broker := subscribed(t)
+	const count = mostWaiting/(maxPayload/2) + 2
+	broker.Publish("sensors/cam/temp", strings.Repeat("1"+strings.Repeat(" ", maxPayload/2)+"\n", count)+"2")
+	r.expect(append(slices.Repeat([]string{"cam temp 1"}, count), "cam temp 2")...)
 }

@@ -42,13 +42,13 @@ func (r receipts) with(m mqtt.Message) receipts {
 func (s *Subscriber) skipRepeats(ctx context.Context, inbox <-chan mqtt.Message) (held []mqtt.Message) {
 	var seen receipts
 	var quiet <-chan time.Time
-	for size := 0; len(s.receipts) > 0 && size < mostHeld; quiet = time.After(heldQuiet) {
+	for size := int64(0); len(s.receipts) > 0 && size < mostHeld; quiet = time.After(heldQuiet) {
 		select {
 		case m := <-inbox:
 			if held = append(held, m); !m.Duplicate() {
 				return held
 			}
-			seen, size = seen.with(m), size+len(m.Topic())+len(m.Payload())
+			seen, size = seen.with(m), size+sizeOf(m)
 			if len(seen) > 0 && bytes.HasSuffix(s.receipts, seen) {
 				s.acknowledge(held)
 				return nil

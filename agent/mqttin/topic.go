@@ -37,6 +37,8 @@ func parsePattern(text string) (pattern, error) {
 	}
 	if len(levels) > 2 && levels[0] == "$share" {
 		levels = levels[2:]
+	} else if len(levels) > 1 && levels[0] == "$queue" {
+		levels = levels[1:]
 	}
 	return pattern{strings.Join(filter, "/"), levels}, nil
 }
