@@ -90,6 +90,9 @@ func (f *Funnel) commit() error {
 	batches, marks := f.packer.Take(), f.group.marks
 	f.group = nil
 	f.mu.Unlock()
+	for i := range batches {
+		batches[i].direct = true
+	}
 	for key, current := range f.kept {
 		marks[key] = current()
 	}

@@ -1,14 +1,11 @@
 package spool
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,7 +16,6 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/viewtally/viewtally/internal/envelope"
-	"github.com/viewtally/viewtally/internal/text"
 )
 
 // Open checks every file of a spool, making the folder if need be. It sets a
@@ -66,20 +62,17 @@ func Open(options Options) (*Spool, error) {
 	return s, nil
 }
 
-type damage struct {
-	path  string
-	cause error
-}
-
 // load reads the files, newest first, since that one says what was sent of the others.
 func (s *Spool) load(found []*file) (damaged []damage, err error) {
 	var newest *state
+	tallies := map[uint64]tally{}
 	for _, f := range slices.Backward(found) {
 		err := s.view(f, func(tx *bolt.Tx) error {
 			own, marks, err := inspect(tx, f, newest, s.options.Owner)
 			if err == nil && newest == nil {
 				newest, s.marks = &own, marks
 			}
+			tallies[own.Earlier.File] = own.Earlier
 			return err
 		})
 		switch {
@@ -92,7 +85,8 @@ func (s *Spool) load(found []*file) (damaged []damage, err error) {
 		case isShortage(err):
 			return nil, fmt.Errorf("cannot read the spool: %w; raise the agent's limits", err)
 		default:
-			damaged = append(damaged, damage{f.path, err})
+			sent := newest != nil && f.number < newest.Unsent.File
+			damaged = append(damaged, damage{file: f, cause: err, tally: tallies[f.number], sent: sent})
 		}
 	}
 	slices.Reverse(s.files)
@@ -126,7 +120,7 @@ func inspect(tx *bolt.Tx, f *file, newest *state, owner string) (own state, mark
 		return own, nil, err
 	}
 	newest = cmp.Or(newest, &own)
-	f.size, f.batches = info.Size(), own.Batches
+	f.size, f.batches, f.direct = info.Size(), own.Batches, own.Direct
 	f.sent, f.sealed = newest.Unsent.covers(f), newest.Unsealed.covers(f)
 	if newest.Owner != owner {
 		// Under a new name the hub would call them missing, and count them twice.
@@ -142,55 +136,4 @@ func inspect(tx *bolt.Tx, f *file, newest *state, owner string) (own state, mark
 		index++
 		return true
 	})
-}
-
-// setAside moves a damaged file out of the chain, once all that can be saved of it is safe.
-func (s *Spool) setAside(d damage) error {
-	content, _ := os.ReadFile(d.path) // whatever can be read is worth searching
-	before := s.events
-	if err := s.write(salvage(content), nil); err != nil {
-		return err
-	}
-	if err := os.Rename(d.path, d.path+damagedSuffix); err != nil {
-		return err
-	}
-	s.warnOfDamage(d.path+damagedSuffix, fmt.Sprintf(" (%v); %s could be saved, and the logs are read again", d.cause, text.Plural(s.events-before, "event")))
-	return nil
-}
-
-// remind repeats the warning about files that were set aside in earlier runs.
-func (s *Spool) remind(entries []os.DirEntry) {
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), damagedSuffix) {
-			s.warnOfDamage(filepath.Join(s.options.Dir, entry.Name()), "")
-		}
-	}
-}
-
-func (s *Spool) warnOfDamage(path, details string) {
-	s.options.Board.Raise("spool: "+path, fmt.Sprintf("a damaged spool file was set aside as %s%s; what came by HTTP or from "+
-		"logs now deleted, and was neither saved nor sent, is lost; delete the file and restart the agent to end this warning", path, details))
-}
-
-// salvage finds the whole batches in a file's bytes, without trusting its pages.
-func salvage(content []byte) []Batch {
-	found := map[uint64]Batch{}
-	for {
-		at := bytes.Index(content, []byte(batchFormat.Magic))
-		if at < 0 || len(content)-at < envelope.HeaderSize+sizeField {
-			break
-		}
-		record := content[at:]
-		if size := binary.LittleEndian.Uint32(record[envelope.HeaderSize:]); int64(size) <= int64(len(record)) {
-			if index, batch, err := decodeBatch(record[:size]); err == nil {
-				found[index] = batch
-			}
-		}
-		content = record[1:]
-	}
-	var batches []Batch
-	for _, index := range slices.Sorted(maps.Keys(found)) {
-		batches = append(batches, found[index])
-	}
-	return batches
 }

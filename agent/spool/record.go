@@ -19,6 +19,7 @@ var (
 type Batch struct {
 	Data    []byte
 	Extents []event.Extent
+	direct  bool // it came through a Funnel; not stored
 }
 
 // A Packer gathers events and makes Batches of them. The zero Packer is ready to use.
@@ -129,6 +130,10 @@ type state struct {
 	Marks    int    `json:"marks"`
 	Unsent   place  `json:"unsent"`   // the stream has acknowledged every batch before it
 	Unsealed place  `json:"unsealed"` // the hub has sealed every batch before it
+
+	// Direct is this file's tally, and Earlier that of the last before it with batches, should that be damaged.
+	Direct  tally `json:"direct,omitzero"`
+	Earlier tally `json:"earlier,omitzero"`
 }
 
 // A place is one batch of one file.

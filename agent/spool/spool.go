@@ -187,6 +187,16 @@ func (s *Spool) Usage() Usage {
 	return s.usage()
 }
 
+// Health returns nil while events can be stored. A failure with no backlog is
+// tried afresh, since an agent that is shunned for it gets nothing else to commit.
+func (s *Spool) Health() error {
+	usage := s.Usage()
+	if usage.Trouble != nil && usage.Backlog == 0 {
+		return s.Commit(nil, nil)
+	}
+	return usage.Trouble
+}
+
 func (s *Spool) usage() Usage {
 	usage := Usage{Events: s.events, Trouble: s.trouble}
 	for _, f := range s.files {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -37,6 +38,7 @@ type file struct {
 	path    string
 	size    int64
 	created time.Time
+	direct  tally
 
 	// Batches are sent in order, and sealed <= sent <= batches.
 	batches, sent, sealed int
@@ -57,7 +59,7 @@ func (s *Spool) write(batches []Batch, marks Marks) error {
 		// What a failed sync left in the file is unknown, so it is never written again.
 		s.closeWriter()
 		_ = os.Remove(s.pathOf(s.next) + unbornSuffix) // there may be none
-		if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		if !lacksSpace(err) {
 			return fmt.Errorf("the spool cannot be written (%w): check its disk", err)
 		}
 		if !s.evict() {
@@ -66,11 +68,19 @@ func (s *Spool) write(batches []Batch, marks Marks) error {
 	}
 }
 
+// lacksSpace goes by the words, because bbolt does not wrap the error of growing
+// a file, which is where a file system without sparse files runs out.
+func lacksSpace(err error) bool {
+	return strings.Contains(err.Error(), syscall.ENOSPC.Error()) || strings.Contains(err.Error(), syscall.EDQUOT.Error())
+}
+
 func (s *Spool) writeOnce(batches []Batch, changed Marks) error {
 	f, fresh, err := s.writable()
 	if err != nil {
 		return err
 	}
+	state := s.state(f.batches+len(batches), changed)
+	state.Direct, state.Earlier = f.direct.plus(batches), s.tallyBefore(f)
 	err = s.writer.Update(func(tx *bolt.Tx) error {
 		toWrite := changed
 		if fresh {
@@ -80,7 +90,7 @@ func (s *Spool) writeOnce(batches []Batch, changed Marks) error {
 		return errors.Join(
 			putMarks(tx, toWrite),
 			putBatches(tx, f.batches, batches),
-			put(tx, stateBucket, s.state(f.batches+len(batches), changed).encode()))
+			put(tx, stateBucket, state.encode()))
 	})
 	if err != nil {
 		return err
@@ -95,6 +105,7 @@ func (s *Spool) writeOnce(batches []Batch, changed Marks) error {
 	} else { // someone has deleted it, and this commit with it
 		return err
 	}
+	f.direct = state.Direct
 	for _, batch := range batches {
 		f.batches++
 		f.backlog += batch.events()
@@ -118,7 +129,7 @@ func (s *Spool) writable() (f *file, fresh bool, err error) {
 		}
 		s.closeWriter()
 	}
-	f = &file{number: s.next, path: s.pathOf(s.next), created: time.Now()}
+	f = &file{number: s.next, path: s.pathOf(s.next), created: time.Now(), direct: tally{File: s.next}}
 	s.writer, err = bolt.Open(f.path+unbornSuffix, 0o600, &bolt.Options{
 		Timeout: time.Second, NoStatistics: true, InitialMmapSize: 2 * maxFileSize,
 		NoSync: s.options.Transient, NoGrowSync: s.options.Transient,
