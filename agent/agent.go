@@ -42,6 +42,7 @@ type Config struct {
 
 	HTTP         string // the address of /v1/views, /v1/readings, /healthz and /metrics; none if empty
 	HTTPToken    string
+	Metrics      string // an address for /healthz and /metrics alone, with no token; none if empty
 	Beacon       string // the address of /v1/beacon; none if empty
 	AllowOrigins []string
 	MQTT         mqttin.Config // none if its URL is empty

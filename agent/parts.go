@@ -133,14 +133,12 @@ func (p *parts) listen(funnel *spool.Funnel) (err error) {
 			return err
 		}
 	}
-	if p.config.HTTP != "" {
-		api := &httpin.API{
-			Edge: p.edge, Telemetry: p.telemetry, Store: funnel, Token: p.config.HTTPToken,
-			Health: func() error { return p.spool.Usage().Trouble }, Metrics: p.writeMetrics,
-		}
-		if err := p.addServer("--http", p.config.HTTP, api.Handler(), api.Check); err != nil {
-			return err
-		}
+	api := &httpin.API{Edge: p.edge, Telemetry: p.telemetry, Store: funnel, Token: p.config.HTTPToken, Health: p.spool.Health, Metrics: p.writeMetrics}
+	if err := p.addServer("--http", p.config.HTTP, api.Handler(), api.Check); err != nil {
+		return err
+	}
+	if err := p.addServer("--metrics", p.config.Metrics, api.Monitor(), anywhere); err != nil {
+		return err
 	}
 	if p.config.Beacon == "" {
 		return nil
@@ -152,10 +150,15 @@ func (p *parts) listen(funnel *spool.Funnel) (err error) {
 	if len(p.config.AllowOrigins) == 0 {
 		p.config.Logger.Warn("beacons are taken only from pages on the beacon's own host; name others with --allow-origin")
 	}
-	return p.addServer("--beacon", p.config.Beacon, beacons.Handler(), func(*net.TCPAddr) error { return nil })
+	return p.addServer("--beacon", p.config.Beacon, beacons.Handler(), anywhere)
 }
 
+func anywhere(*net.TCPAddr) error { return nil }
+
 func (p *parts) addServer(flag, address string, handler http.Handler, check func(*net.TCPAddr) error) error {
+	if address == "" {
+		return nil
+	}
 	listener, err := httpin.Listen(flag, address, check)
 	if err != nil {
 		return err

@@ -41,6 +41,14 @@ func (a *API) Handler() http.Handler {
 	return mux
 }
 
+// Monitor returns the routes that change nothing, and asks for no token.
+func (a *API) Monitor() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", a.metrics)
+	mux.HandleFunc("GET /healthz", a.health)
+	return mux
+}
+
 func (a *API) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")

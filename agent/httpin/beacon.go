@@ -103,7 +103,7 @@ func (b *Beacons) take(w http.ResponseWriter, r *http.Request) (int, error) {
 		return 0, tooMany
 	}
 	count := 0
-	events, err := readRecords(w, r, func(raw *beacon) (event.Event, error) {
+	events, err := readRecords(w, r, maxBeaconBody, func(raw *beacon) (event.Event, error) {
 		if count++; count > beaconBurst {
 			return event.Event{}, fmt.Errorf("a body may hold %d beacons", beaconBurst)
 		}

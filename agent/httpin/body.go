@@ -7,18 +7,24 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const maxBody = 1 << 20
+const (
+	maxBody = 1 << 20
+	// maxBeaconBody is all that a browser's sendBeacon allows. Anyone may send one, on every connection at once.
+	maxBeaconBody = 64 << 10
+)
 
 // readRecords decodes a body that is one JSON object, an array of them, or one
 // after another, and converts each. Its error is a refusal.
-func readRecords[Raw, Record any](w http.ResponseWriter, r *http.Request, convert func(*Raw) (Record, error)) ([]Record, error) {
-	body, err := readBody(w, r)
+func readRecords[Raw, Record any](w http.ResponseWriter, r *http.Request, limit int64, convert func(*Raw) (Record, error)) ([]Record, error) {
+	body, err := readBody(w, r, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -47,14 +53,14 @@ func readRecords[Raw, Record any](w http.ResponseWriter, r *http.Request, conver
 	return records, nil
 }
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	var body []byte
 	var err error
-	if r.ContentLength <= maxBody {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if r.ContentLength <= limit {
+		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	}
-	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > maxBody {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is over 1 MiB; send it in parts")
+	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > limit {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is over %s; send it in parts", strings.Replace(humanize.IBytes(uint64(limit)), ".0", "", 1))
 	}
 	if err == nil {
 		body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)

@@ -228,3 +228,21 @@ func TestBeaconsAreLimitedByClient(t *testing.T) {
 		t.Errorf("one client got %d through, or others were held back", taken)
 	}
 }
+
+func TestTheMonitorNeedsNoTokenAndTakesNothing(t *testing.T) {
+	api := &httpin.API{Token: "secret", Health: func() error { return nil }, Metrics: func(io.Writer) {}}
+	for request, want := range map[string]int{"GET /metrics": 200, "GET /healthz": 200, "POST /v1/views": 404, "POST /v1/readings": 404} {
+		if w := call(api.Monitor(), request, `{"video":"a"}`); w.Code != want {
+			t.Errorf("%s: got %d, want %d", request, w.Code, want)
+		}
+	}
+}
+
+func TestABeaconsBodyIsSmall(t *testing.T) {
+	beacons, err := httpin.NewBeacons(newEdge(t), new(shelf), nil)
+	testkit.Must(t, err)
+	w := call(beacons.Handler(), "POST /v1/beacon", `{"url":"/a.mp4"}`+strings.Repeat(" ", 64<<10))
+	if w.Code != http.StatusRequestEntityTooLarge || !strings.Contains(w.Body.String(), "over 64 KiB") {
+		t.Errorf("got %d %s", w.Code, w.Body)
+	}
+}

@@ -16,7 +16,7 @@ func (a *API) takeReadings(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a *API) storeReadings(w http.ResponseWriter, r *http.Request) (*telemetry.List, error) {
-	body, err := readBody(w, r)
+	body, err := readBody(w, r, maxBody)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ type view struct {
 }
 
 func (a *API) takeViews(w http.ResponseWriter, r *http.Request) (int, error) {
-	views, err := readRecords(w, r, a.view)
+	views, err := readRecords(w, r, maxBody, a.view)
 	if err != nil || len(views) == 0 {
 		return 0, err
 	}

@@ -69,6 +69,7 @@ func InputFlags(flags *pflag.FlagSet, config *agent.Config) {
 	flags.Var((*spoolSize)(&config.SpoolMax), "spool-max", "the `SIZE` on disk at which reading pauses")
 	flags.StringVar(&config.HTTP, "http", "", "take views and readings, and serve /healthz and /metrics, on `ADDR`")
 	flags.StringVar(&config.HTTPToken, "http-token", "", "the bearer `TOKEN` that --http asks for; needed on any address but loopback")
+	flags.StringVar(&config.Metrics, "metrics", "", "serve only /metrics and /healthz, with no token, on `ADDR`")
 	flags.StringVar(&config.Beacon, "beacon", "", "take beacons from pages on `ADDR`")
 	flags.StringSliceVar(&config.AllowOrigins, "allow-origin", nil, "let pages of `ORIGIN` send beacons (repeatable)")
 	flags.StringVar(&config.MQTT.URL, "mqtt", "", "take readings from the MQTT broker at `URL`, such as mqtts://USER:PASSWORD@HOST")
