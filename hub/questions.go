@@ -55,7 +55,7 @@ func (q *questions) top(_ context.Context, _ string, body []byte) ([]byte, error
 		return json.Marshal(page)
 	}})
 	if whole && err == nil {
-		q.tops.put(asked, body, reply)
+		q.tops.put(asked, body, cachedReply{reply, state.Whole, top.Exact})
 	}
 	return reply, err
 }
@@ -64,7 +64,7 @@ func (q *questions) top(_ context.Context, _ string, body []byte) ([]byte, error
 func (q *questions) sameTop(body []byte) []byte {
 	state, release := q.state()
 	defer release()
-	return q.tops.get(momentOf(state), body)
+	return q.tops.get(momentOf(state), body, state.Whole)
 }
 
 func (q *questions) video(_ context.Context, request api.VideoRequest) (api.Video, error) {
@@ -136,7 +136,7 @@ func scan[Reply any](ctx context.Context, q *questions, answer func(context.Cont
 	return reply, err
 }
 
-// A moment is all that a reply depends on, besides the request.
+// A moment is all that a reply's figures depend on, besides the request.
 type moment struct {
 	clock
 	warnings []string
@@ -145,11 +145,10 @@ type moment struct {
 type clock struct {
 	layer          *speed.Layer
 	events, second int64
-	whole          bool
 }
 
 func momentOf(s *serve.State) moment {
-	return moment{clock{s.Speed, s.Speed.Events(), s.Now.Unix(), s.Whole}, s.Warnings}
+	return moment{clock{s.Speed, s.Speed.Events(), s.Now.Unix()}, s.Warnings}
 }
 
 func (m moment) equal(other moment) bool {
@@ -160,24 +159,32 @@ func (m moment) equal(other moment) bool {
 type replyCache struct {
 	mu      sync.Mutex
 	moment  moment
-	replies map[string][]byte
+	replies map[string]cachedReply
 }
 
-func (c *replyCache) get(at moment, request []byte) []byte {
+type cachedReply struct {
+	data         []byte
+	whole, exact bool // the state's, and the reply's
+}
+
+func (c *replyCache) get(at moment, request []byte, whole bool) []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.moment.equal(at) {
+	// A state is not whole for the instant that a batch is in hand. That changes
+	// nothing in a reply which was not exact anyway.
+	reply := c.replies[string(request)]
+	if !c.moment.equal(at) || whole != reply.whole && (whole || reply.exact) {
 		return nil
 	}
-	return c.replies[string(request)]
+	return reply.data
 }
 
-func (c *replyCache) put(at moment, request, reply []byte) {
+func (c *replyCache) put(at moment, request []byte, reply cachedReply) {
 	const most = 16
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.moment.equal(at) || len(c.replies) == most {
-		c.moment, c.replies = at, map[string][]byte{}
+		c.moment, c.replies = at, map[string]cachedReply{}
 	}
 	c.replies[string(request)] = reply
 }

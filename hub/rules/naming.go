@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/viewtally/viewtally/internal/media"
@@ -95,7 +96,7 @@ func (n *naming) set(dir *folder, file *fileName) {
 	case dir.whole:
 		return
 	case file.class == media.Other:
-		*n = naming{video: dir.path + file.name}
+		*n = naming{video: cmp.Or(dir.path+file.name, "/")}
 		return
 	case file.name != "" && !repeats:
 		n.video, n.note, n.loose = dir.prefix+file.name, nil, Stem{}

@@ -121,7 +121,7 @@ func TestOnlyARecentManifestThatArrivedClaims(t *testing.T) {
 }
 
 func FuzzNaming(f *testing.F) {
-	for _, path := range []string{"/hls/ep10.ts", "/vod/%C3%89t%C3%A9/0/index.m3u8", "/" + uuid + "/a_720p.mp4", "a.mp4/.ts"} {
+	for _, path := range []string{"/hls/ep10.ts", "/vod/%C3%89t%C3%A9/0/index.m3u8", "/" + uuid + "/a_720p.mp4", "a.mp4/.ts", ""} {
 		f.Add(path)
 	}
 	rules := Default()

@@ -41,7 +41,7 @@ func (s Sizes) orDefaults() Sizes {
 		Videos:  cmp.Or(s.Videos, 1<<16),
 		Entries: cmp.Or(s.Entries, 1<<18),
 		Slices:  cmp.Or(s.Slices, 1<<13),
-		Pairs:   cmp.Or(s.Pairs, 1<<19),
+		Pairs:   cmp.Or(s.Pairs, 1<<18),
 
 		Series:   cmp.Or(s.Series, 100_000),
 		Readings: cmp.Or(s.Readings, 2_000_000),

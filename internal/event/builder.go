@@ -9,7 +9,7 @@ import (
 
 const (
 	// fullRows is where a longer batch stops saving bytes on the wire.
-	fullRows = 8192
+	fullRows = 16384
 	// fullText keeps even an incompressible batch inside one NATS message.
 	fullText = 192 << 10
 
