@@ -86,15 +86,16 @@ func (s *Identities) Mask(b *event.Batch) (mask []bool) {
 func (s *Identities) Add(b *event.Batch) (repeats []bool) {
 	for origin, groups := range byOrigin(b) {
 		set := s.setOf(origin)
-		first, last := ^uint64(0), uint64(0)
+		first, last, rows := ^uint64(0), uint64(0), 0
 		for _, group := range groups {
 			from, to := b.Rows(group)
+			rows += to - from
 			first, last = min(first, slices.Min(b.Position.Values[from:to])), max(last, slices.Max(b.Position.Values[from:to]))
 		}
 		// Rows are not in order of position, which a compressed bitmap takes
 		// badly. So they go through a plain one, unless they are far apart.
 		add, flush := set.CheckedAdd, func() {}
-		if last-first < 64*uint64(b.Len()) {
+		if last-first < 64*uint64(min(b.Len(), 64*rows)) {
 			w := newWindow(set, first, last)
 			add, flush = w.add, w.flush
 		}

@@ -16,6 +16,7 @@ import (
 const (
 	MaxGroups     = 2_000_000
 	MaxConditions = 1000
+	maxDimensions = 32 // repeats included, since each takes memory before it is known for one
 )
 
 // A group is the views that share their values on every axis.
@@ -38,6 +39,9 @@ func (s *State) Query(ctx context.Context, request api.QueryRequest, admin bool)
 	filters, err := s.filters(request.Where, period, admin)
 	if err != nil {
 		return api.Query{}, err
+	}
+	if len(request.By) > maxDimensions {
+		return api.Query{}, badRequest("the query names %d dimensions, and may name %d; name each once", len(request.By), maxDimensions)
 	}
 	query := api.Query{By: []api.Dimension{}}
 	var axes []axis

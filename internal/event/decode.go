@@ -17,6 +17,8 @@ const (
 	MaxRows    = 1 << 17
 	maxColumns = 64
 	maxBody    = 32 << 20
+	// maxUnknown leaves room for every known column, so any one event that was read can be stored again.
+	maxUnknown = 32
 )
 
 var decompressor = sync.OnceValue(func() *zstd.Decoder {
@@ -121,7 +123,7 @@ func (d *decoder) readDirectory(b *Batch, r *envelope.Reader, groups, rows int) 
 		if size = e.stop; size > maxBody {
 			return fmt.Errorf("it would take over %d MiB when decompressed", maxBody>>20)
 		}
-		if e.width > 8 || slices.ContainsFunc(d.entries, func(o entry) bool { return o.column == e.column }) {
+		if e.width > 8 || len(b.unknown) > maxUnknown || slices.ContainsFunc(d.entries, func(o entry) bool { return o.column == e.column }) {
 			return errors.New("its directory is malformed")
 		}
 		d.entries = append(d.entries, e)
