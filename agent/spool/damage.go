@@ -116,8 +116,8 @@ func (s *Spool) remind(entries []os.DirEntry) {
 }
 
 func (s *Spool) warnOfDamage(path, details string) {
-	s.options.Board.Raise("spool: "+path, fmt.Sprintf("a damaged spool file was set aside as %s%s; what was neither saved nor sent, "+
-		"and is in no log, is lost unless its sender repeats it; delete the file and restart the agent to end this warning", path, details))
+	s.options.Board.Raise("spool: "+path, fmt.Sprintf("a damaged spool file was set aside as %s%s; what came by HTTP or MQTT or from "+
+		"logs now deleted, and was neither saved nor sent, is lost; delete the file and restart the agent to end this warning", path, details))
 }
 
 // records yields the rest of content from each place where a record of a format may start.
