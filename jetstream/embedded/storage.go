@@ -31,6 +31,7 @@ func (s *Server) Stalled() error {
 func (s *Server) Reopen() error {
 	err := s.nats.ShutdownJetStream()
 	if err == nil {
+		distrustIndexes(s.dir, s.log.to)
 		err = s.nats.EnableJetStream(&server.JetStreamConfig{StoreDir: s.dir, MaxStore: maxStore})
 	}
 	if err != nil {
