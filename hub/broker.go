@@ -1,18 +1,23 @@
 package hub
 
 import (
+	"context"
 	"crypto/tls"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/viewtally/viewtally/hub/cluster"
 	"github.com/viewtally/viewtally/jetstream"
+	"github.com/viewtally/viewtally/jetstream/certs"
 	"github.com/viewtally/viewtally/jetstream/embedded"
+	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
 // A broker is the NATS server that a hub works through, and the judge of who else may use it.
 type broker interface {
 	// Connect returns a connection to the account that has the streams.
 	Connect() (*nats.Conn, error)
+	Streams(ctx context.Context, conn *nats.Conn) (*streams.Streams, error)
 	// UseAuthority comes once the settings are read, and before all that follows.
 	UseAuthority(stored string) error
 	// Listen lets clients in.
@@ -31,7 +36,12 @@ type broker interface {
 	Close()
 }
 
-func (h *hub) startBroker() (broker, error) {
+func (h *hub) startBroker() (_ broker, err error) {
+	if h.NATS != nil {
+		outside := &cluster.Broker{Servers: *h.NATS, Advertise: h.Advertise, Logger: h.Logger}
+		outside.Files, err = certs.OpenFiles(h.TLSCert, h.TLSKey, h.Logger)
+		return outside, err
+	}
 	return embedded.Start(embedded.Options{
 		Dir: h.Data, Listen: h.Listen, Advertise: h.Advertise, TLSCert: h.TLSCert, TLSKey: h.TLSKey,
 		Logger: h.Logger, FindUser: h.findUser,

@@ -44,14 +44,14 @@ type chore struct {
 func (h *hub) tend(ctx context.Context) error {
 	const moment = 250 * time.Millisecond
 	var group errgroup.Group
-	for _, c := range []chore{
+	for _, c := range append(h.sharedChores(), []chore{
 		{"resume writing", 0, 2 * moment, h.resumeWriting},
 		{"review the gaps", 0, moment, h.reviewGaps},
 		{"sync the journal", time.Second, time.Second, func(context.Context) error { h.dataset.SyncJournal(); return nil }},
-		{"store the agents' states", fleet.SilentAfter, fleet.SilentAfter, func(ctx context.Context) error { return h.fleet.Save(ctx, false) }},
+		{"store the agents' states", fleet.SilentAfter, fleet.SilentAfter, h.saveFleet},
 		{"restore missing copies", time.Minute, time.Minute, h.mend},
 		{"verify and trim", 10 * time.Minute, 24 * time.Hour, h.scrub},
-	} {
+	}...) {
 		group.Go(func() error {
 			for pause, failing := c.first, false; sleep(ctx, pause); pause = c.every {
 				err := c.do(ctx)
@@ -64,6 +64,13 @@ func (h *hub) tend(ctx context.Context) error {
 		})
 	}
 	return group.Wait()
+}
+
+func (h *hub) saveFleet(ctx context.Context) error {
+	if !h.leads() {
+		return nil
+	}
+	return h.fleet.Save(ctx, false)
 }
 
 func (h *hub) mend(ctx context.Context) error {

@@ -45,6 +45,9 @@ type publicCounts struct {
 
 func (p *publicCounts) get() (web.Counts, error) {
 	const rest = 20
+	if p.shared != nil {
+		p.shared.barrier.Wait()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state, release := p.state()

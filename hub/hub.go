@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/viewtally/viewtally/hub/alert"
+	"github.com/viewtally/viewtally/hub/cluster"
 	"github.com/viewtally/viewtally/hub/fleet"
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/master"
@@ -46,6 +47,8 @@ const stopTimeout = 10 * time.Second
 type Config struct {
 	Data   string
 	Listen string // DefaultListen if empty; port 0 picks a free one
+	// NATS, if set, are the operator's servers, which take the place of the embedded one.
+	NATS *cluster.Servers
 	// Advertise is the address in invites, if not the one listened on.
 	Advertise string
 	// TLSCert and TLSKey are the files of the operator's certificate. Without
@@ -59,8 +62,10 @@ type Config struct {
 	AlertWebhook string
 	// BatchEvery is the time between recounts. If zero, they run only on request.
 	BatchEvery time.Duration
-	Sizes      speed.Sizes
-	Logger     *slog.Logger // none if nil
+	// SplitFrom is the number of events from which hubs share a recount; DefaultSplitFrom if zero.
+	SplitFrom int64
+	Sizes     speed.Sizes
+	Logger    *slog.Logger // none if nil
 	// Ready, if set, is called once the hub answers.
 	Ready func(admin jetstream.Invite)
 }
@@ -77,6 +82,7 @@ type hub struct {
 	fleet       *fleet.Fleet
 	alerts      *alert.Board
 	web         net.Listener // nil without an HTTP side
+	shared      *sharing     // nil with an embedded server
 
 	// loaded is closed once the dataset can be used.
 	loaded chan struct{}
@@ -100,7 +106,13 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer lock.Close()
+	if config.NATS != nil {
+		return runPatiently(ctx, config)
+	}
+	return run(ctx, config)
+}
 
+func run(ctx context.Context, config Config) (err error) {
 	h := &hub{Config: config, started: time.Now(), loaded: make(chan struct{}), turn: make(chan struct{}, 1)}
 	if h.HTTP != "" {
 		if h.web, err = web.Listen(h.HTTP); err != nil {
@@ -121,7 +133,11 @@ func Run(ctx context.Context, config Config) error {
 	if err = h.open(ctx, conn); err == nil {
 		defer func() { h.layers.generation.Release() }()
 		defer h.dataset.Close()
-		err = h.serve(ctx, conn)
+		if h.shared != nil {
+			err = h.serveShared(ctx, conn)
+		} else {
+			err = h.serve(ctx, conn)
+		}
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return nil
@@ -131,7 +147,7 @@ func Run(ctx context.Context, config Config) error {
 
 // open finds what is stored, and gets the last generation ready to serve.
 func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
-	if h.streams, err = streams.Open(ctx, conn, 1); err != nil {
+	if h.streams, err = h.server.Streams(ctx, conn); err != nil {
 		return err
 	}
 	if h.settings, err = settings.Open(ctx, h.streams, h.Data, h.Logger); err != nil {
@@ -150,10 +166,17 @@ func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
 	if h.generations, err = generation.OpenStore(filepath.Join(h.Data, "generations")); err != nil {
 		return err
 	}
-	h.dataset = master.New(master.Options{
+	options := master.Options{
 		Streams: h.streams, Data: h.Data, Logger: h.Logger,
 		Fresh: func(batch *event.Batch) { h.current().speed.Add(batch) },
-	})
+	}
+	if h.NATS != nil {
+		options.Leads = h.leads
+		if err := h.join(ctx, conn); err != nil {
+			return err
+		}
+	}
+	h.dataset = master.New(options)
 	g, err := h.lastGeneration()
 	if err != nil {
 		return err
@@ -197,12 +220,17 @@ func (h *hub) serve(ctx context.Context, conn *nats.Conn) error {
 	err = group.Wait()
 
 	answers.Stop()
+	h.saveAll(ctx)
+	return err
+}
+
+// saveAll seals and stores what a hub that stops has in hand.
+func (h *hub) saveAll(ctx context.Context) {
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	if unsaved := errors.Join(h.dataset.Seal(stopping), h.fleet.Save(stopping, true)); unsaved != nil {
 		h.Logger.Warn("stopping with work left for the next start", "error", unsaved)
 	}
-	return err
 }
 
 // listen lets clients in: as soon as the hub has caught up, or after a moment

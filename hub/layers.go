@@ -136,10 +136,16 @@ func (h *hub) takeTurn(ctx context.Context) (done func(), err error) {
 	}
 	select {
 	case h.turn <- struct{}{}:
-		return func() { <-h.turn }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	if h.shared != nil {
+		if err := h.follow(ctx); err != nil {
+			<-h.turn
+			return nil, err
+		}
+	}
+	return func() { <-h.turn }, nil
 }
 
 // inTurn makes a handler that runs alone among those that replace the layers.

@@ -53,8 +53,10 @@ func (h *hub) adminInvite(ctx context.Context) (jetstream.Invite, error) {
 	}
 	old, err := jetstream.ReadInvite(h.adminInvitePath())
 	admin := h.inviteOf(adminName, jetstream.Admin, old.Password)
-	if user, _ := h.findUser(adminName); err != nil || !user.HasPassword(old.Password) {
-		if admin, err = h.makeInvite(ctx, adminName, jetstream.Admin, true); err != nil {
+	if h.NATS != nil {
+		admin.Use(h.NATS.Login)
+	} else if user, _ := h.findUser(adminName); err != nil || !user.HasPassword(old.Password) {
+		if admin, err = h.makeInvite(ctx, api.InviteRequest{Name: adminName, Role: jetstream.Admin, Replace: true}); err != nil {
 			return admin, err
 		}
 	}
@@ -84,23 +86,40 @@ func (h *hub) invite(ctx context.Context, request api.InviteRequest) (jetstream.
 	if name == adminName {
 		return jetstream.Invite{}, h.refuseAdmin()
 	}
-	return h.makeInvite(ctx, name, role, request.Replace)
+	switch given := request.Login != (jetstream.Login{}); {
+	case given && h.NATS == nil:
+		return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "this hub makes the credentials of its invites; leave out --nats-user and its like")
+	case !given && h.NATS != nil && h.NATS.Login != jetstream.Login{}:
+		return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "this hub uses your NATS servers, so add a user for %s there, and give it with --nats-user or --nats-creds", name)
+	}
+	request.Role = role
+	return h.makeInvite(ctx, request)
 }
 
 func (h *hub) refuseAdmin() error {
+	if h.NATS != nil {
+		return api.Errorf(http.StatusBadRequest, "%s is each hub's own invite, and has that hub's NATS credentials; choose another name", adminName)
+	}
 	return api.Errorf(http.StatusBadRequest, "%s is the hub's own invite; to change it, delete %s and restart the hub", adminName, h.adminInvitePath())
 }
 
-func (h *hub) makeInvite(ctx context.Context, name string, role jetstream.Role, replace bool) (jetstream.Invite, error) {
-	invite := h.inviteOf(name, role, rand.Text())
-	// With 130 random bits, the cheapest cost is ample.
-	hash, err := bcrypt.GenerateFromPassword([]byte(invite.Password), bcrypt.MinCost)
-	if err != nil {
-		return jetstream.Invite{}, err
+func (h *hub) makeInvite(ctx context.Context, request api.InviteRequest) (_ jetstream.Invite, err error) {
+	name, role := request.Name, request.Role
+	// With 130 random bits, the cheapest cost is ample. An operator's password may have fewer.
+	invite, cost := h.inviteOf(name, role, rand.Text()), bcrypt.MinCost
+	if h.NATS != nil {
+		invite.Use(request.Login)
+		cost = bcrypt.DefaultCost
+	}
+	var hash []byte // without one, the HTTP side admits nobody under this name
+	if invite.Password != "" {
+		if hash, err = bcrypt.GenerateFromPassword([]byte(invite.Password), cost); err != nil {
+			return jetstream.Invite{}, api.Errorf(http.StatusBadRequest, "%v", err)
+		}
 	}
 	var old settings.Member
 	_, err = h.settings.Change(ctx, func(s *settings.Settings) ([]settings.Record, error) {
-		if old = s.Members[name]; old.Name != "" && !replace {
+		if old = s.Members[name]; old.Name != "" && !request.Replace {
 			return nil, api.Errorf(http.StatusConflict, "%s has an invite already; add --replace to end that one and make a new one", name)
 		}
 		member := api.Member{Name: name, Role: role, Created: time.Now().UTC().Truncate(time.Second)}

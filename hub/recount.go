@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/hub/api"
-	"github.com/viewtally/viewtally/hub/batch"
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/settings"
 )
@@ -53,12 +52,12 @@ func (h *hub) recount(ctx context.Context) (made api.Generation, err error) {
 	h.noteRecount(func(r *recounts) { r.running = &api.Recount{Started: started.UTC()} })
 	defer h.noteRecount(func(r *recounts) { r.running, r.lastError, r.lastTook = nil, err, time.Since(started) })
 
-	s, number := h.settings.Current(), max(h.generations.Next(), h.current().generation.Number+1)
+	s, number := h.settings.Current(), h.nextNumber()
 	var estimates []api.Row
 	snapshot := h.dataset.Snapshot(func() { estimates = h.estimates(s) })
 	options := s.CountOptions(h.generations.Path(number), runtime.GOMAXPROCS(0))
 	options.Stamp.Number = number
-	g, err := batch.Recount(ctx, snapshot, s.Retracted, options, func(read float64) {
+	g, err := h.count(ctx, snapshot, s, options, func(read float64) {
 		// Reading is about three quarters of the work.
 		h.noteRecount(func(r *recounts) { r.running = &api.Recount{Started: r.running.Started, Progress: min(read, 1) * 0.75} })
 	})
@@ -74,6 +73,10 @@ func (h *hub) recount(ctx context.Context) (made api.Generation, err error) {
 		delete(r.accuracy, number-generation.Kept)
 	})
 	h.generations.Note(stamp)
+	if err := h.share(ctx, stamp, accuracy); err != nil {
+		g.Release()
+		return made, fmt.Errorf("publish generation %d: %w", number, err)
+	}
 	if err := h.swap(ctx, g); err != nil {
 		return made, err
 	}
@@ -146,7 +149,11 @@ func (h *hub) rollback(ctx context.Context, request api.RollbackRequest) (api.Ge
 	}
 	g, err := h.generations.Open(stamps[i].Number)
 	if err == nil {
-		err = h.swap(ctx, g)
+		if err = h.shareChoice(ctx, g.Number); err == nil {
+			err = h.swap(ctx, g)
+		} else {
+			g.Release()
+		}
 	}
 	if err != nil {
 		return api.Generation{}, fmt.Errorf("generation %d: %w", stamps[i].Number, err)

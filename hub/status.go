@@ -31,7 +31,7 @@ func (h *hub) state() (state *serve.State, release func()) {
 		warn(`generation %d was counted before the rules, retractions or catalogue last changed; "viewtally batch run" brings it up to date`, l.generation.Number)
 	}
 	state.Warnings = append(state.Warnings, gapWarnings(stats, l.generation.Number)...)
-	state.Whole = len(state.Warnings) == 0 && !receiving && !stats.Behind
+	state.Whole = len(state.Warnings) == 0 && !receiving && !stats.Behind && h.inStep(l)
 	state.Warnings = append(state.Warnings, h.warningsOfFleet(now)...)
 	return state, l.generation.Release
 }
@@ -68,6 +68,7 @@ func (h *hub) status(ctx context.Context, _ api.Empty) (api.Status, error) {
 		Agents: h.fleet.Agents(state.Now),
 		Alerts: h.alerts.Raised(),
 	}
+	h.addTeam(ctx, &status)
 	state.Speed.Read(func(reading speed.Reading) {
 		window := reading.Window(generation.AllTime)
 		status.Exact = state.Whole && window.Untouched()
@@ -87,12 +88,17 @@ func (h *hub) status(ctx context.Context, _ api.Empty) (api.Status, error) {
 			status.Warnings = append(status.Warnings, "agent "+agent.Name+": "+warning)
 		}
 	}
-	const most = 100
-	status.Warnings = status.Warnings[:min(len(status.Warnings), most)]
-	// However many agents are silent, the reply must fit one message and show the hub's own alerts.
-	slices.SortStableFunc(status.Alerts, func(a, b api.Alert) int { return min(len(a.Subject), 1) - min(len(b.Subject), 1) })
-	status.Alerts = status.Alerts[:min(len(status.Alerts), most)]
+	status.Warnings, status.Alerts = status.Warnings[:min(len(status.Warnings), mostListed)], chiefAlerts(status.Alerts)
 	return status, nil
+}
+
+// mostListed keeps a status within one message, however many agents are silent.
+const mostListed = 100
+
+// chiefAlerts returns as many alerts as a status lists, the hub's own first.
+func chiefAlerts(alerts []api.Alert) []api.Alert {
+	slices.SortStableFunc(alerts, func(a, b api.Alert) int { return min(len(a.Subject), 1) - min(len(b.Subject), 1) })
+	return alerts[:min(len(alerts), mostListed)]
 }
 
 func (h *hub) batchStatus() api.BatchStatus {

@@ -39,7 +39,7 @@ func (h *hub) verify(ctx context.Context, request api.VerifyRequest) (api.Verifi
 // scrub repairs what it can, and then trims the intake stream behind the segments that it found whole.
 func (h *hub) scrub(ctx context.Context) error {
 	v := verifier{hub: h, repair: true}
-	if err := v.run(ctx, v.checkArchives, v.checkJournal, v.checkGenerations); err != nil || v.left != nil {
+	if err := v.run(ctx, v.checkArchives, v.checkJournal, v.checkGenerations); err != nil || v.left != nil || !h.leads() {
 		return err
 	}
 	return h.dataset.Trim(ctx, uint64(v.Segments), time.Now().Add(-master.KeepIntake))

@@ -46,7 +46,11 @@ func (i Invite) Connect(options ...nats.Option) (*nats.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`the "ca" of invite %q is %w; get a new invite`, i.Name, err)
 	}
-	if i.needsTLS() {
+	secrets, err := i.options(trust)
+	if err != nil {
+		return nil, fmt.Errorf("invite %q: %w", i.Name, err)
+	}
+	if all = append(all, secrets...); i.needsTLS() {
 		all = append(all, nats.Secure(trust))
 	}
 	conn, err := nats.Connect(i.URL, append(all, options...)...)
@@ -71,7 +75,7 @@ func (i Invite) needsTLS() bool {
 		parsed, err := url.Parse(server)
 		return err != nil || !IsLoopback(parsed.Hostname())
 	}
-	return i.TLS || i.CA != "" || i.CAFingerprint != "" && slices.ContainsFunc(strings.Split(i.URL, ","), remote)
+	return i.TLS || i.CA != "" || i.Cert != "" || i.CAFingerprint != "" && slices.ContainsFunc(strings.Split(i.URL, ","), remote)
 }
 
 // IsLoopback reports whether a host name or address can only mean this machine.
@@ -90,6 +94,9 @@ var ErrRefused = errors.New("refused the invite")
 
 // Explain adds the likely cause and remedy to an error from a connection.
 func (i Invite) Explain(err error) error {
+	if i.Cluster {
+		return i.explainCluster(err)
+	}
 	if errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthRevoked) {
 		return fmt.Errorf(`the hub at %s %w %q: it was revoked, replaced or made by another hub; get a new one with "viewtally invite %[3]s --replace"`, i.URL, ErrRefused, i.Name)
 	}

@@ -45,6 +45,11 @@ type Invite struct {
 	// CAFingerprint stands in for CA while the hub is on loopback without TLS,
 	// so that the invite still knows the hub once it has TLS.
 	CAFingerprint string `json:"ca_sha256,omitempty"`
+
+	// Cluster says that URL lists an operator's NATS servers. Any of them, and any
+	// hub behind them, may die and take a request with it.
+	Cluster bool `json:"cluster,omitempty"`
+	Secrets
 }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)

@@ -26,6 +26,8 @@ const (
 	lastRetry  = time.Second
 	// replyTimeout is a last resort: pings find a dead link sooner.
 	replyTimeout = 20 * time.Second
+	// On a cluster, a server or hub that dies takes requests with it while the link stays up.
+	clusterTimeout = 4 * time.Second
 )
 
 var (
@@ -51,6 +53,7 @@ type Forwarder struct {
 	drained chan struct{} // wakes the heartbeat
 	awaited atomic.Bool   // whether the heartbeat wants to know when the backlog is gone
 	resends map[uint64]resend
+	timeout time.Duration // of a reply
 }
 
 // Run forwards until ctx ends, and then returns nil. It outlasts any outage
@@ -93,6 +96,9 @@ func unlessDone(ctx context.Context, err error) error {
 // serve uses one connection until it is lost or the work ends.
 func (f *Forwarder) serve(ctx context.Context, conn *nats.Conn, invite jetstream.Invite) error {
 	defer conn.Close()
+	if f.timeout = replyTimeout; invite.Cluster {
+		f.timeout = clusterTimeout
+	}
 	closed := conn.StatusChanged(nats.CLOSED)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

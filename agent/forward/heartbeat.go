@@ -86,7 +86,7 @@ func (f *Forwarder) beat(ctx context.Context, conn *nats.Conn, invite jetstream.
 
 // ask returns the fate of each extent of the claims, in order.
 func (f *Forwarder) ask(ctx context.Context, conn *nats.Conn, claims []spool.Claim) (fates []jetstream.Fate, err error) {
-	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
 	var extents []event.Extent
 	for _, claim := range claims {

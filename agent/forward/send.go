@@ -34,7 +34,7 @@ const (
 
 // send publishes the spool's batches, oldest first, until ctx ends.
 func (f *Forwarder) send(ctx context.Context, conn *nats.Conn) error {
-	p := publisher{conn: conn, subject: jetstream.EventsPrefix + f.Name, inbox: conn.NewInbox() + ".", acks: make(chan *nats.Msg, 2*maxInFlight)}
+	p := publisher{conn: conn, timeout: f.timeout, subject: jetstream.EventsPrefix + f.Name, inbox: conn.NewInbox() + ".", acks: make(chan *nats.Msg, 2*maxInFlight)}
 	if _, err := conn.ChanSubscribe(p.inbox+"*", p.acks); err != nil {
 		return fmt.Errorf("%w: %w", errLinkLost, err)
 	}
@@ -99,6 +99,7 @@ func (f *Forwarder) awaitBatches(ctx context.Context) {
 // A publisher keeps several messages in flight on one connection.
 type publisher struct {
 	conn           *nats.Conn
+	timeout        time.Duration
 	subject, inbox string
 	acks           chan *nats.Msg
 	published      int // numbers the replies, so that a late one is not mistaken
@@ -161,7 +162,7 @@ func (p *publisher) publish(ctx context.Context, messages []message) (stored int
 				err = checkAck(reply.Data)
 				acked[i] = err == nil
 			}
-		case <-time.After(replyTimeout):
+		case <-time.After(p.timeout):
 			err = nats.ErrTimeout
 		case <-ctx.Done():
 			err = ctx.Err()

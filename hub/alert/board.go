@@ -59,10 +59,16 @@ type post struct {
 // Open reads the alerts of earlier runs.
 func Open(ctx context.Context, options Options) (*Board, error) {
 	b := &Board{Options: options, news: make(chan struct{}, 1)}
+	return b, b.Reload(ctx)
+}
+
+// Reload reads the alerts again, to take over from another hub. No Update or Deliver may be running.
+func (b *Board) Reload(ctx context.Context) error {
 	watcher, err := b.Bucket.Watch(ctx, keyPrefix+"*", natsjs.IgnoreDeletes())
 	if err != nil {
-		return nil, fmt.Errorf("read alerts: %w", err)
+		return fmt.Errorf("read alerts: %w", err)
 	}
+	var posts []*post
 	for entry := range watcher.Updates() {
 		if entry == nil {
 			break
@@ -70,13 +76,16 @@ func Open(ctx context.Context, options Options) (*Board, error) {
 		// An alert that cannot be read is raised again if it still holds.
 		p := &post{key: entry.Key()}
 		if payload, err := format.Open(entry.Value()); err == nil && json.Unmarshal(payload, p) == nil {
-			if b.posts = append(b.posts, p); b.Webhook == "" {
+			if posts = append(posts, p); b.Webhook == "" {
 				p.Unsent, p.unsaved = nil, true
 			}
 		}
 	}
-	slices.SortFunc(b.posts, func(p, q *post) int { return p.Alert.Since.Compare(q.Alert.Since) })
-	return b, watcher.Stop()
+	slices.SortFunc(posts, func(p, q *post) int { return p.Alert.Since.Compare(q.Alert.Since) })
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.posts = posts
+	return cmp.Or(ctx.Err(), watcher.Stop())
 }
 
 // Raised returns the alerts that have not been cleared, oldest first.

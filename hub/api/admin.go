@@ -42,6 +42,8 @@ type InviteRequest struct {
 	Name    string         `json:"name"`
 	Role    jetstream.Role `json:"role,omitempty"` // an agent if empty
 	Replace bool           `json:"replace,omitempty"`
+	// Login is what the operator's NATS servers know the holder by. Only a hub with --nats takes it.
+	Login jetstream.Login `json:"login,omitzero"`
 }
 
 // A Member is the holder of an invite.

@@ -121,10 +121,18 @@ func ask[Request any](ctx context.Context, c *Client, subject string, request Re
 	if err != nil {
 		return nil, err
 	}
+	if c.invite.Cluster {
+		return c.askCluster(ctx, subject, body)
+	}
 	message, err := c.request(ctx, subject, body)
 	if err != nil {
 		return nil, err
 	}
+	return ReplyOf(message)
+}
+
+// ReplyOf returns the body of a hub's reply, or its refusal as an *Error.
+func ReplyOf(message *nats.Msg) ([]byte, error) {
 	if code := message.Header.Get(micro.ErrorCodeHeader); code != "" {
 		refusal := &Error{Message: message.Header.Get(micro.ErrorHeader)}
 		refusal.Code, _ = strconv.Atoi(code)

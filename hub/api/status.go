@@ -12,8 +12,9 @@ type Status struct {
 	Stream StreamStatus  `json:"stream"`
 	Batch  BatchStatus   `json:"batch"`
 	Speed  SpeedStatus   `json:"speed"`
-	Agents []AgentStatus `json:"agents"` // by name
-	Alerts []Alert       `json:"alerts"` // those raised and not cleared
+	Agents []AgentStatus `json:"agents"`         // by name
+	Alerts []Alert       `json:"alerts"`         // those raised and not cleared
+	Hubs   []Hub         `json:"hubs,omitempty"` // only on a cluster
 }
 
 // BatchStatus describes the batch layer.

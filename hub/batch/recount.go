@@ -15,19 +15,22 @@ func Recount(ctx context.Context, snapshot *master.Snapshot, retracted *master.I
 	options.Stamp.Position, options.Stamp.Events = snapshot.Position(), snapshot.Events
 	count := New(options)
 	defer count.Close()
+	if err := count.Read(ctx, snapshot, retracted, progress); err != nil {
+		return nil, err
+	}
+	return count.Finish(ctx)
+}
 
+// Read adds the events of a snapshot, on all workers, as Recount does.
+func (c *Count) Read(ctx context.Context, snapshot *master.Snapshot, retracted *master.Identities, progress func(float64)) error {
 	var skip []event.Tag
 	if retracted.Empty() {
 		skip = []event.Tag{event.SourceTag, event.PositionTag}
 	}
 	var read atomic.Int64
-	err := snapshot.Scan(ctx, options.Workers, skip, func(worker int, batch *event.Batch) error {
+	return snapshot.Scan(ctx, c.options.Workers, skip, func(worker int, batch *event.Batch) error {
 		progress(float64(read.Add(int64(batch.Len()))) / float64(snapshot.Events))
 		batch.Drop(retracted.Mask(batch))
-		return count.Add(worker, batch)
+		return c.Add(worker, batch)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return count.Finish(ctx)
 }

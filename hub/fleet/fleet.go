@@ -72,25 +72,30 @@ func Open(ctx context.Context, bucket natsjs.KeyValue) (*Fleet, error) {
 			a.saved, f.agents[entry.Key()] = a.LastSeen, &a
 		}
 	}
-	return f, watcher.Stop()
+	return f, cmp.Or(ctx.Err(), watcher.Stop())
 }
 
 // Hear takes in an agent's report, and stores it if the agent is new.
 func (f *Fleet) Hear(ctx context.Context, name string, report jetstream.AgentReport, now time.Time) error {
+	if f.Overhear(name, report, now) {
+		return nil
+	}
+	return f.Save(ctx, false)
+}
+
+// Overhear takes in a report that another hub answers, and reports whether the agent has been stored.
+func (f *Fleet) Overhear(name string, report jetstream.AgentReport, now time.Time) (stored bool) {
 	report.Version, report.Instance = clip(report.Version), clip(report.Instance)
 	report.Logs, report.Warnings = clipAll(report.Logs), clipAll(report.Warnings)
 	f.mu.Lock()
+	defer f.mu.Unlock()
 	a, known := f.agents[name]
 	if !known {
 		a = new(agent)
 		f.agents[name] = a
 	}
 	a.hear(report, now)
-	f.mu.Unlock()
-	if known {
-		return nil
-	}
-	return f.Save(ctx, false)
+	return !a.saved.IsZero()
 }
 
 func (a *agent) hear(report jetstream.AgentReport, now time.Time) {
@@ -142,6 +147,23 @@ func (f *Fleet) Forget(ctx context.Context, name string) error {
 		return ErrUnknown
 	}
 	return f.bucket.Delete(ctx, name)
+}
+
+// DropForgotten drops the silent agents that another hub has forgotten.
+func (f *Fleet) DropForgotten(ctx context.Context) error {
+	for _, a := range f.Agents(time.Now()) {
+		if a.State != api.AgentSilent {
+			continue
+		}
+		if _, err := f.bucket.Get(ctx, a.Name); errors.Is(err, natsjs.ErrKeyNotFound) {
+			f.mu.Lock()
+			delete(f.agents, a.Name)
+			f.mu.Unlock()
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Agents returns every agent's state, by name.

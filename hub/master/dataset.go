@@ -25,6 +25,8 @@ type Options struct {
 	// Fresh is called with each batch of events never seen before, one call at
 	// a time. The batch is reused afterwards.
 	Fresh func(*event.Batch)
+	// Leads is set if other hubs share the streams, and reports whether this one is to seal.
+	Leads func() bool
 }
 
 // A Dataset is a hub's hold on the master dataset. It is safe for concurrent
@@ -53,6 +55,7 @@ type Dataset struct {
 	stats    Stats
 	reading
 	losses
+	sharing
 
 	published atomic.Pointer[Stats]
 	receiving atomic.Bool
@@ -94,7 +97,7 @@ type Stats struct {
 // New returns a Dataset that has yet to Load.
 func New(options Options) *Dataset {
 	d := &Dataset{streams: options.Streams, data: options.Data, log: options.Logger, counted: new(Identities), fresh: options.Fresh}
-	d.stats.Behind = true
+	d.leads, d.stats.Behind = options.Leads, true
 	d.announce()
 	return d
 }

@@ -92,7 +92,9 @@ func (d *Dataset) consume(ctx context.Context) error {
 	for err == nil {
 		var message natsjs.Msg
 		if message, err = messages.Next(natsjs.NextMaxWait(idleCheck)); err == nil {
-			err = d.receive(ctx, name, message)
+			if err = d.receive(ctx, name, message); d.leads != nil {
+				d.awaitSealer(ctx)
+			}
 		} else if errors.Is(err, nats.ErrTimeout) {
 			seen, err = d.idle(ctx, seen)
 		}
@@ -215,7 +217,7 @@ func (d *Dataset) receive(ctx context.Context, consumer string, message natsjs.M
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// The library makes a new consumer after an outage, in which sequences may have been reused.
-	if d.reread || metadata.Consumer != consumer || metadata.Sequence.Stream <= d.read.Sequence {
+	if d.reread || metadata.Consumer != consumer || metadata.Sequence.Stream <= d.read.Sequence || d.mayBeSkipping(metadata.Sequence.Stream) {
 		d.stats.Behind = true
 		d.announce()
 		return errAstray
@@ -228,8 +230,9 @@ func (d *Dataset) receive(ctx context.Context, consumer string, message natsjs.M
 	} else {
 		batch.SetAgent(agent)
 		sent := batch.Len()
-		d.admit(batch)
-		d.stats.Repeats += int64(sent - batch.Len())
+		if d.admit(batch); metadata.Sequence.Stream > d.adoptedTo {
+			d.stats.Repeats += int64(sent - batch.Len())
+		}
 	}
 	d.read = Checkpoint{metadata.Sequence.Stream, envelope.Checksum(message.Data())}
 	if batch.Len() > 0 {

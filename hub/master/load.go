@@ -27,7 +27,7 @@ func (d *Dataset) Load(ctx context.Context, accepted Acceptance) (err error) {
 	if err := d.loadSegments(ctx); err != nil {
 		return err
 	}
-	d.read = d.sealedAt()
+	d.read, d.listed = d.sealedAt(), d.count()
 	if err := errors.Join(d.loadHoles(), d.loadJournal()); err != nil {
 		d.tail.Reset() // so that stopping writes nothing
 		return err

@@ -30,9 +30,8 @@ func (d *Dataset) Seal(ctx context.Context) error {
 // sealIfDue seals a tail that is full or old. A failure shows in Stats, and the
 // events stay in the tail until it passes.
 func (d *Dataset) sealIfDue(ctx context.Context) {
-	full := d.tail.Len() >= segmentEvents || d.tail.TextSize() >= segmentText
 	old := d.tail.Len() > 0 && time.Since(d.tailSince) >= SealAfter
-	if due := full || old || d.sealSoon && !d.stats.Behind; !due || time.Now().Before(d.retryAt) {
+	if due := (d.full() || old) && !d.leavesSealing() || d.sealSoon && !d.stats.Behind; !due || time.Now().Before(d.retryAt) {
 		return
 	}
 	failing := d.stats.SealError != nil
@@ -41,6 +40,10 @@ func (d *Dataset) sealIfDue(ctx context.Context) {
 			d.log.Error("cannot seal a segment", "error", err)
 		}
 	}
+}
+
+func (d *Dataset) full() bool {
+	return d.tail.Len() >= segmentEvents || d.tail.TextSize() >= segmentText
 }
 
 func (d *Dataset) seal(ctx context.Context) (err error) {
@@ -101,6 +104,10 @@ func (d *Dataset) adoptNext(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return d.adopt(number, data)
+}
+
+func (d *Dataset) adopt(number uint64, data []byte) error {
 	var batch event.Batch
 	segment, err := decodeInto(&batch, number, data)
 	if err != nil {
@@ -109,6 +116,7 @@ func (d *Dataset) adoptNext(ctx context.Context) error {
 	d.noteSealed(segment, data, batch.Len())
 	d.trimTail(&batch)
 	d.admit(&batch)
+	d.noteAdopted(segment)
 	return nil
 }
 

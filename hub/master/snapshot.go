@@ -39,6 +39,12 @@ func (s *Snapshot) Sealed(segments uint64) *Snapshot {
 	return &Snapshot{Read: s.Read, Segments: min(segments, s.Segments), Lost: s.Lost}
 }
 
+// After returns the snapshot without its first segments.
+func (s Snapshot) After(segments uint64) *Snapshot {
+	s.after = segments
+	return &s
+}
+
 // Scan passes each segment, and the tail, to visit, on several workers. A batch
 // is the worker's own until visit returns. It lacks the columns in skip.
 func (s *Snapshot) Scan(ctx context.Context, workers int, skip []event.Tag, visit func(worker int, batch *event.Batch) error) error {

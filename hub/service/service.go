@@ -83,7 +83,7 @@ func (s *Service) handler(ctx context.Context, endpoint Endpoint) micro.HandlerF
 	places := make(chan struct{}, MaxInFlight)
 	return func(request micro.Request) {
 		subject, to, body := request.Subject(), request.Reply(), request.Data()
-		if to == "" || !s.enter() {
+		if !IsInbox(to) || !s.enter() {
 			return
 		}
 		defer s.inFlight.Done()
@@ -108,6 +108,11 @@ func (s *Service) handler(ctx context.Context, endpoint Endpoint) micro.HandlerF
 		}
 	}
 }
+
+// IsInbox reports whether a reply may go to a subject. NATS does not apply
+// permissions to reply subjects, so a client in the hub's own account could
+// otherwise have the hub write into a stream.
+func IsInbox(subject string) bool { return strings.HasPrefix(subject, "_") }
 
 func (s *Service) enter() bool {
 	s.mu.Lock()

@@ -73,6 +73,16 @@ func (s *Store) Current() *Settings { return s.current.Load() }
 // Archive returns the records in their stored form.
 func (s *Store) Archive() *streams.Archive { return s.archive }
 
+// Follow reads the records that other hubs have appended.
+func (s *Store) Follow(ctx context.Context) error {
+	if more, err := s.archive.Has(ctx, s.Current().Sequence+1); !more {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.catchUp(ctx)
+}
+
 func (s *Store) catchUp(ctx context.Context) error {
 	last, err := s.archive.Last(ctx)
 	if err != nil {

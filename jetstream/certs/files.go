@@ -3,6 +3,7 @@ package certs
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -23,7 +24,14 @@ type Files struct {
 }
 
 // OpenFiles reads and checks a certificate and its key.
+// It returns nil if neither path is given.
 func OpenFiles(certPath, keyPath string, log *slog.Logger) (*Files, error) {
+	if certPath == "" && keyPath == "" {
+		return nil, nil
+	}
+	if certPath == "" || keyPath == "" {
+		return nil, errors.New("--tls-cert and --tls-key go together; give both, or neither and the hub makes its own")
+	}
 	f := &Files{certPath: certPath, keyPath: keyPath, log: log}
 	if err := f.read(); err != nil {
 		return nil, err

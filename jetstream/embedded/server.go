@@ -9,6 +9,7 @@
 package embedded
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/viewtally/viewtally/jetstream/certs"
+	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
 // handshakeSeconds is how long a client on a slow link has for TLS, and again for its password.
@@ -89,6 +91,11 @@ func Start(options Options) (*Server, error) {
 func (s *Server) Connect() (*nats.Conn, error) {
 	return nats.Connect("", nats.InProcessServer(s.nats), nats.UserInfo(hubUser, s.gate.hubPassword), nats.MaxReconnects(-1),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { s.log.Warnf("%v", err) }))
+}
+
+// Streams opens the hub's streams, each with one copy.
+func (*Server) Streams(ctx context.Context, conn *nats.Conn) (*streams.Streams, error) {
+	return streams.Open(ctx, conn, 1)
 }
 
 // Listen lets clients in. Until then the port is closed, so that no client is

@@ -2,7 +2,6 @@ package embedded
 
 import (
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -15,13 +14,7 @@ import (
 
 // useFiles takes the operator's certificate, and sees to it that invites name a host that it is for.
 func (s *Server) useFiles(options Options) (err error) {
-	if options.TLSCert == "" && options.TLSKey == "" {
-		return nil
-	}
-	if options.TLSCert == "" || options.TLSKey == "" {
-		return errors.New("--tls-cert and --tls-key go together; give both, or neither and the hub makes its own")
-	}
-	if s.files, err = certs.OpenFiles(options.TLSCert, options.TLSKey, options.Logger); err != nil {
+	if s.files, err = certs.OpenFiles(options.TLSCert, options.TLSKey, options.Logger); err != nil || s.files == nil {
 		return err
 	}
 	s.address.secure = true

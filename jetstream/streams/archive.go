@@ -59,7 +59,7 @@ type Archive struct {
 
 // Archive opens the records of a kind, and creates their stream if need be.
 func (s *Streams) Archive(ctx context.Context, kind Kind, data string, log *slog.Logger) (*Archive, error) {
-	stream, err := s.open(ctx, natsjs.StreamConfig{Name: kind.Stream, Subjects: []string{kind.Prefix + "*"}, DenyPurge: true})
+	stream, err := s.Open(ctx, natsjs.StreamConfig{Name: kind.Stream, Subjects: []string{kind.Prefix + "*"}, DenyPurge: true})
 	if err != nil {
 		return nil, err
 	}
@@ -162,4 +162,23 @@ func (a *Archive) fromStream(ctx context.Context, number uint64) ([]byte, error)
 // a message that fails its own checksum not found.
 func isDamage(err error) bool {
 	return errors.Is(err, natsjs.ErrMsgNotFound) || errors.Is(err, envelope.ErrDamaged)
+}
+
+// Has reports whether the stream has a whole record with a number.
+func (a *Archive) Has(ctx context.Context, number uint64) (bool, error) {
+	_, err := a.fromStream(ctx, number)
+	if isDamage(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Foreign reports whether the two copies of a record are both whole, and differ.
+func (a *Archive) Foreign(ctx context.Context, number uint64) (bool, error) {
+	local, inFile := a.fromFile(number, new(bytes.Buffer))
+	stored, inStream := a.fromStream(ctx, number)
+	if inStream != nil && !isDamage(inStream) {
+		return false, inStream
+	}
+	return inFile == nil && inStream == nil && !bytes.Equal(local, stored), nil
 }

@@ -32,8 +32,13 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Streams, error) 
 	if err != nil {
 		return nil, err
 	}
+	return OpenIn(ctx, js, replicas)
+}
+
+// OpenIn is Open for a JetStream that has been chosen already, as by its domain.
+func OpenIn(ctx context.Context, js natsjs.JetStream, replicas int) (_ *Streams, err error) {
 	s := &Streams{JetStream: js, replicas: replicas}
-	if s.Intake, err = s.open(ctx, natsjs.StreamConfig{Name: "VIEWTALLY_INTAKE", Subjects: []string{jetstream.EventsPrefix + "*"}}); err != nil {
+	if s.Intake, err = s.Open(ctx, natsjs.StreamConfig{Name: "VIEWTALLY_INTAKE", Subjects: []string{jetstream.EventsPrefix + "*"}}); err != nil {
 		return nil, err
 	}
 	if s.Agents, err = s.openBucket(ctx, "VIEWTALLY_AGENTS"); err != nil {
@@ -42,7 +47,8 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Streams, error) 
 	return s, nil
 }
 
-func (s *Streams) open(ctx context.Context, config natsjs.StreamConfig) (natsjs.Stream, error) {
+// Open finds a stream, or creates it on disk with the hub's number of replicas.
+func (s *Streams) Open(ctx context.Context, config natsjs.StreamConfig) (natsjs.Stream, error) {
 	config.Storage, config.Replicas, config.Discard, config.DenyDelete = natsjs.FileStorage, s.replicas, natsjs.DiscardNew, true
 	stream, err := s.Stream(ctx, config.Name)
 	if errors.Is(err, natsjs.ErrStreamNotFound) {
@@ -58,17 +64,28 @@ func (s *Streams) open(ctx context.Context, config natsjs.StreamConfig) (natsjs.
 // Recreate creates again any stream that has gone, as one does whose description is damaged when the server restarts.
 func (s *Streams) Recreate(ctx context.Context) (err error) {
 	s.opened.Range(func(_, config any) bool {
-		_, err = s.open(ctx, config.(natsjs.StreamConfig))
+		_, err = s.Open(ctx, config.(natsjs.StreamConfig))
 		return err == nil
 	})
 	return err
 }
+
+// Replicas returns the number of copies that a new stream gets.
+func (s *Streams) Replicas() int { return s.replicas }
+
+// ErrNoLeader means that the answer came from a replica, which may lag.
+var ErrNoLeader = errors.New("its servers are electing a leader")
 
 // State asks the server for a stream's state. Unlike the stream's own Info
 // method, it is safe for concurrent use.
 func (s *Streams) State(ctx context.Context, stream natsjs.Stream) (natsjs.StreamState, error) {
 	name := stream.CachedInfo().Config.Name
 	fresh, err := s.Stream(ctx, name)
+	if err == nil && s.replicas > 1 {
+		if group := fresh.CachedInfo().Cluster; group != nil && group.Leader == "" {
+			err = ErrNoLeader
+		}
+	}
 	if err != nil {
 		return natsjs.StreamState{}, fmt.Errorf("ask about stream %s: %w", name, err)
 	}

@@ -10,13 +10,14 @@ import (
 
 func hubCommand() *cobra.Command {
 	var config hub.Config
+	var nats natsFlags
 	command := &cobra.Command{
 		Use:   "hub",
 		Short: "Run the hub, which keeps the events and answers questions",
 		Long: `Run the hub. It writes admin.invite into its data folder, and the other commands
 on this machine find it there. SIGTERM stops it cleanly.`,
 		Args: cobra.NoArgs,
-		RunE: func(c *cobra.Command, _ []string) error {
+		RunE: func(c *cobra.Command, _ []string) (err error) {
 			if config.BatchEvery < 0 {
 				return cli.Usagef("--batch-every is %v; use 0 or more", config.BatchEvery)
 			}
@@ -26,6 +27,9 @@ on this machine find it there. SIGTERM stops it cleanly.`,
 			if err := alert.CheckWebhook(config.AlertWebhook); err != nil {
 				return cli.Usagef("%w", err)
 			}
+			if config.NATS, err = nats.servers(c.Flags()); err != nil {
+				return err
+			}
 			config.Logger = cli.Logger(c)
 			return hub.Run(c.Context(), config)
 		},
@@ -33,12 +37,14 @@ on this machine find it there. SIGTERM stops it cleanly.`,
 	flags := command.Flags()
 	flags.StringVar(&config.Data, "data", cli.DataDir("hub"), "data `DIR`")
 	flags.StringVar(&config.Listen, "listen", hub.DefaultListen, "`HOST:PORT` for agents and clients; any but loopback gets TLS")
-	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` to put in invites (default: this machine's address)")
+	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` to put in invites (default: this machine's address, or those of --nats)")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "your own certificate and its chain, as a PEM `FILE` (default: the hub makes one)")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `FILE` with the key of --tls-cert")
 	flags.StringVar(&config.HTTP, "http", "", "answer questions, /healthz and /metrics over HTTP and HTTPS on `ADDR`")
 	flags.BoolVar(&config.PublicCounts, "public-counts", false, "let anyone ask --http for the views of tracked videos")
 	flags.StringVar(&config.AlertWebhook, "alert-webhook", "", "post each alert as JSON to `URL`, when raised and when cleared")
 	flags.DurationVar(&config.BatchEvery, "batch-every", hub.DefaultBatchEvery, "time between recounts; 0 recounts only on request")
+	flags.Int64Var(&config.SplitFrom, "split-from", hub.DefaultSplitFrom, "with --nats, share a recount of this many `EVENTS` or more with the other hubs")
+	nats.register(flags)
 	return cli.LongRunning(command)
 }

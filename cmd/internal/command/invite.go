@@ -19,6 +19,7 @@ func inviteCommand() *cobra.Command {
 	var request api.InviteRequest
 	var path string
 	var list bool
+	var login loginFlags
 	var out output
 	command := &cobra.Command{
 		Use:   "invite NAME",
@@ -41,12 +42,16 @@ copy it as you would a private key. The hub cannot show it again.`,
 	flags.StringVar(&path, "out", "", "write the invite to `FILE`, with mode 0600, instead of printing it")
 	flags.BoolVar(&request.Replace, "replace", false, "end the invite that has this name, if any")
 	flags.BoolVar(&list, "list", false, "list the invites in force")
+	login.register(flags, "for a hub with --nats: the holder's")
 	out.register(command)
-	return asking(command, func(s *session) error {
+	return asking(command, func(s *session) (err error) {
 		if list {
 			return listInvites(s, out)
 		}
 		request.Name = s.args[0]
+		if request.Login, err = login.read(); err != nil {
+			return err
+		}
 		return makeInvite(s, request, path)
 	})
 }
@@ -65,6 +70,9 @@ func makeInvite(s *session, request api.InviteRequest, path string) error {
 	if err != nil {
 		return err
 	}
+	if invite.Cluster {
+		tryLogin(s, invite)
+	}
 	if path == "" {
 		keepPrivate(s.OutOrStdout())
 		_, err = s.OutOrStdout().Write(invite.Encode())
@@ -75,6 +83,17 @@ func makeInvite(s *session, request api.InviteRequest, path string) error {
 	}
 	s.PrintErrf("Wrote %s. Its holder gives it to any command with --invite.\n", path)
 	return nil
+}
+
+// tryLogin only warns, since the operator may add the user to the servers later.
+func tryLogin(s *session, invite jetstream.Invite) {
+	invite.URL = s.Invite().URL // the advertised one may be out of reach from here
+	conn, err := invite.Connect()
+	if err != nil {
+		cli.Warn(s.Command, "the invite does not work yet: "+err.Error())
+		return
+	}
+	conn.Close()
 }
 
 // keepPrivate closes to others the file that a shell has redirected a password into.
@@ -105,7 +124,8 @@ func revokeCommand() *cobra.Command {
 		Use:   "revoke NAME",
 		Short: "End an invite, and stop expecting its agent",
 		Long: `End an invite and cut its connections. Its events stay in the count. An agent that
-is still running keeps buffering until it is given a new invite.`,
+is still running keeps buffering until it is given a new invite. On your own NATS
+servers (hub --nats), only removing its user there cuts it off.`,
 		Args: cobra.ExactArgs(1),
 	}, func(s *session) error {
 		if s.args[0] == s.Invite().Name && s.args[0] != "admin" {
@@ -114,6 +134,9 @@ is still running keeps buffering until it is given a new invite.`,
 		member, err := api.Call[api.Member](s.ctx, s.Client, api.RevokeSubject, api.InviteRequest{Name: s.args[0]})
 		if err != nil {
 			return err
+		}
+		if s.Invite().Cluster {
+			return say(s.Command, "The hubs have dropped %s %s, but NATS still admits it: remove its user from every server's configuration, and reload them.", member.Role, member.Name)
 		}
 		return say(s.Command, "Revoked %s %s.", member.Role, member.Name)
 	})

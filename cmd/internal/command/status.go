@@ -33,6 +33,13 @@ func statusCommand() *cobra.Command {
 
 func printStatus(p *printer, s api.Status) {
 	p.line("Hub:     %s, up for %s; figures are %s", s.Version, text.Duration(s.Now.Sub(s.Started)), describeBasis(s.Basis))
+	for _, hub := range s.Hubs {
+		role := "follows"
+		if hub.Leads {
+			role = "leads"
+		}
+		p.line("         process %d on %s %s", hub.PID, hub.Host, role)
+	}
 	p.line("Intake:  read to message %d of %d (%s); %s dropped, %s skipped", s.Stream.ReadSequence, s.Stream.LastSequence,
 		text.Bytes(s.Stream.IntakeBytes), text.Plural(s.Stream.Repeats, "repeat"), text.Plural(s.Stream.Junk, "junk message"))
 	p.line("Master:  %s, of which %s are sealed in %s (%s)", text.Plural(s.Stream.Events, "event"), text.Count(s.Stream.SealedEvents),

@@ -1,0 +1,192 @@
+package clustered
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/viewtally/viewtally/cmd/internal/audience"
+	"github.com/viewtally/viewtally/cmd/internal/rig"
+	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/testkit"
+	"github.com/viewtally/viewtally/jetstream"
+)
+
+var lines = flag.Int("lines", 50_000_000, "log lines that BenchmarkSharedRecount counts")
+
+// usage returns the CPU seconds that a process has had, and its resident megabytes. It needs Linux.
+func usage(tb testing.TB, p *rig.Process) (seconds, megabytes float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.PID()))
+	testkit.Must(tb, err)
+	field := func(number int) float64 {
+		value, err := strconv.ParseFloat(strings.Fields(string(stat))[number-1], 64)
+		testkit.Must(tb, err)
+		return value
+	}
+	return (field(14) + field(15)) / 100, field(24) * float64(os.Getpagesize()) / 1e6
+}
+
+// cpuOf returns the CPU seconds that each process takes during some work.
+func cpuOf(tb testing.TB, work func(), processes ...*rig.Process) []float64 {
+	seconds := make([]float64, len(processes))
+	for i, p := range processes {
+		seconds[i], _ = usage(tb, p)
+	}
+	work()
+	for i, p := range processes {
+		after, _ := usage(tb, p)
+		seconds[i] = after - seconds[i]
+	}
+	return seconds
+}
+
+// BenchmarkSharedRecount gives the CPU time of "batch run" at one hub on a cluster, and then
+// at each of two. That includes sending the generation, fetching it and serving it.
+func BenchmarkSharedRecount(b *testing.B) {
+	const runs = 3
+	f := newFleet(b, newSite(b), 20*time.Minute)
+	f.addHub("hub", "--batch-every", "0", "--split-from", "1")
+	importing := f.Command(f.ctx, "import", "-", "--path", "/access.log")
+	log, err := importing.StdinPipe()
+	importing.Stderr = os.Stderr
+	testkit.Must(b, errors.Join(err, importing.Start()))
+	truth, err := audience.Write(audience.Options{Lines: *lines}, log)
+	testkit.Must(b, errors.Join(err, log.Close(), importing.Wait()))
+
+	measure := func(name string, hubs ...*rig.Process) []float64 {
+		f.run("batch", "run")
+		started := time.Now()
+		seconds := cpuOf(b, func() {
+			for range runs {
+				f.run("batch", "run")
+			}
+		}, hubs...)
+		b.ReportMetric(time.Since(started).Seconds()/runs, name+"-wall-s")
+		f.everyHub(name, exactly(truth))
+		return seconds
+	}
+	alone := measure("alone", f.hubs[0])[0]
+	f.addHub("hub2", "--batch-every", "0", "--split-from", "1")
+	leader, follower := f.roles()
+	two := measure("two", leader, follower)
+	b.ReportMetric(alone/runs, "alone-cpu-s")
+	b.ReportMetric(100*two[0]/alone, "leader-%")
+	b.ReportMetric(100*two[1]/alone, "follower-%")
+}
+
+// BenchmarkThousandAgents has 1,000 connections each send what a busy agent does, for 20 seconds.
+func BenchmarkThousandAgents(b *testing.B) {
+	b.Run("embedded", func(b *testing.B) {
+		f := &fleet{Cluster: &rig.Cluster{Site: newSite(b)}, tb: b, ctx: b.Context()}
+		hub, err := f.StartHub(f.ctx)
+		testkit.Must(b, err)
+		f.client, err = f.Connect()
+		testkit.Must(b, err)
+		defer f.client.Close()
+		f.hubs = append(f.hubs, hub)
+		f.simulate(b)
+	})
+	b.Run("cluster", func(b *testing.B) {
+		f := newFleet(b, newSite(b), 10*time.Minute, agentNames()...)
+		f.addHub("hub")
+		f.simulate(b)
+	})
+}
+
+func agentNames() (names []string) {
+	for i := range 1000 {
+		names = append(names, fmt.Sprint("sim", i))
+	}
+	return names
+}
+
+func (f *fleet) simulate(b *testing.B) {
+	const seconds = 20
+	var invites []jetstream.Invite
+	for _, name := range agentNames() {
+		invite := f.client.Invite()
+		if invite.Cluster {
+			invite.Name, invite.InboxPrefix = name, jetstream.InboxPrefix(name)
+			invite.Use(jetstream.Login{User: name, Password: rig.Password})
+		} else {
+			var err error
+			invite, err = api.Call[jetstream.Invite](f.ctx, f.client, api.InviteSubject, api.InviteRequest{Name: name})
+			testkit.Must(b, err)
+		}
+		invites = append(invites, invite)
+	}
+	var sent atomic.Int64
+	processes, started := append(f.hubs[:1:1], f.Nodes...), time.Now()
+	cpu := cpuOf(b, func() {
+		var agents errgroup.Group
+		for _, invite := range invites {
+			agents.Go(func() error { return actAsAgent(f.ctx, invite, seconds, &sent) })
+		}
+		testkit.Must(b, agents.Wait())
+	}, processes...)
+	elapsed := time.Since(started).Seconds()
+	f.run("batch", "run")
+	status := f.status()
+	if status.Stream.Events != sent.Load() || len(status.Agents) != len(invites) || len(status.Warnings) > 0 {
+		b.Fatalf("%d events of %d came, from %d agents, with the warnings %q", status.Stream.Events, sent.Load(), len(status.Agents), status.Warnings)
+	}
+	b.ReportMetric(float64(sent.Load())/elapsed, "events/s")
+	b.ReportMetric(float64(status.Stream.IntakeBytes)/float64(sent.Load()), "intake-B/event")
+	b.ReportMetric(float64(status.Stream.SegmentBytes)/float64(status.Stream.SealedEvents), "segment-B/event")
+	for i, p := range processes {
+		name := strings.TrimSuffix(p.Output[len(f.Dir)+1:], ".out")
+		_, megabytes := usage(b, p)
+		b.ReportMetric(cpu[i]/elapsed, name+"-cores")
+		b.ReportMetric(megabytes, name+"-MB")
+	}
+}
+
+// actAsAgent sends a batch of 20 requests each second, and a heartbeat every other.
+func actAsAgent(ctx context.Context, invite jetstream.Invite, seconds int, sent *atomic.Int64) error {
+	time.Sleep(rand.N(jetstream.HeartbeatInterval))
+	conn, err := invite.Connect()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	viewers, position, tick := rand.Uint64(), uint64(0), time.NewTicker(time.Second)
+	defer tick.Stop()
+	for second := range seconds {
+		events := make([]event.Event, 20)
+		for i := range events {
+			position++
+			viewer := (viewers + position%80) * 0x9e3779b97f4a7c15
+			events[i] = event.Event{
+				Source: event.Source{1}, Position: position, Time: time.Now().UnixMilli(), Viewer: viewer, Method: event.Get, Status: 200,
+				Bytes: 500_000 + rand.Int64N(500_000), Path: fmt.Appendf(nil, "/vod/v%d/720p/seg_%d.ts", viewer%20_000, position/80),
+				UserAgent: fmt.Appendf(nil, "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/%d.0", 100+viewer%30),
+			}
+		}
+		batch := event.BatchOf(events...)
+		if _, err := conn.RequestWithContext(ctx, jetstream.EventsPrefix+invite.Name, batch.Encode(nil)); err != nil {
+			return err
+		}
+		if sent.Add(int64(len(events))); second%2 == 1 {
+			beat, _ := json.Marshal(jetstream.Heartbeat{Report: &jetstream.AgentReport{Instance: invite.Name, Clock: time.Now(), Events: int64(position)}, Sent: batch.Extents()})
+			if _, err := conn.RequestWithContext(ctx, jetstream.HeartbeatPrefix+invite.Name, beat); err != nil {
+				return err
+			}
+		}
+		<-tick.C
+	}
+	return nil
+}

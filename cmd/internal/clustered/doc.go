@@ -1,0 +1,2 @@
+// Package clustered tests and measures hubs that share a NATS cluster, all as real processes.
+package clustered
