@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/viewtally/viewtally/internal/envelope"
@@ -90,12 +89,15 @@ func (d *Dataset) consume(ctx context.Context) error {
 	defer context.AfterFunc(ctx, messages.Stop)()
 
 	for err == nil {
+		// Unlike NextMaxWait, a deadline holds while the library makes one consumer after another.
+		wait, cancel := context.WithTimeout(ctx, idleCheck)
 		var message natsjs.Msg
-		if message, err = messages.Next(natsjs.NextMaxWait(idleCheck)); err == nil {
+		message, err = messages.Next(natsjs.NextContext(wait))
+		if cancel(); err == nil {
 			if err = d.receive(ctx, name, message); d.leads != nil {
 				d.awaitSealer(ctx)
 			}
-		} else if errors.Is(err, nats.ErrTimeout) {
+		} else if errors.Is(err, context.DeadlineExceeded) {
 			seen, err = d.idle(ctx, seen)
 		}
 	}
@@ -153,8 +155,13 @@ func (d *Dataset) resume(ctx context.Context) (start uint64, last time.Time, err
 		d.reading = reading{trusted: min(max(d.trusted, d.read.Sequence), state.LastSeq)}
 	}
 	for start = max(d.read.Sequence+1, state.FirstSeq); start <= state.LastSeq; start++ {
-		if _, err := d.streams.Intake.GetMsg(ctx, start); err == nil {
+		if message, err := d.streams.Intake.GetMsg(ctx, start); err == nil && len(message.Data) > 0 {
 			break
+		} else if err == nil {
+			// With a Status header, the library would take it for the server's word and never deliver it.
+			d.skipTo(start)
+			d.read = Checkpoint{start, envelope.Checksum(nil)}
+			d.stats.Junk++
 		} else if !errors.Is(err, natsjs.ErrMsgNotFound) {
 			return 0, last, err
 		}

@@ -123,7 +123,9 @@ func (d *Dataset) restartJournal(tail *event.Batch) {
 	}
 	var batch []byte
 	if tail != nil && tail.Len() > 0 {
-		batch = tail.Encode(nil)
+		if batch = tail.Encode(nil); !readable(batch) {
+			return // likewise
+		}
 	}
 	d.openJournal(0)
 	d.record("", batch)

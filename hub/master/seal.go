@@ -68,7 +68,7 @@ func (d *Dataset) sealOne(ctx context.Context) error {
 			batch = firstRows(batch, rows)
 			segment.Intake = d.sealedAt()
 		}
-		if segment.Batch = batch.Encode(segment.Batch[:0]); len(segment.Batch) <= jetstream.MaxPayload-segmentHeader {
+		if segment.Batch = batch.Encode(segment.Batch[:0]); fits(segment.Batch) {
 			break
 		}
 	}
@@ -88,6 +88,14 @@ func (d *Dataset) sealOne(ctx context.Context) error {
 	d.restartJournal(nil)
 	return nil
 }
+
+// fits reports whether an encoded batch can be published and read back.
+func fits(batch []byte) bool {
+	return len(batch) <= jetstream.MaxPayload-segmentHeader && readable(batch)
+}
+
+// readable guards against batches that were each within the decoder's limits, and are beyond them together.
+func readable(batch []byte) bool { return new(event.Batch).Decode(batch, event.AllBut()...) == nil }
 
 func firstRows(batch *event.Batch, rows int) *event.Batch {
 	dropped := make([]bool, batch.Len())
