@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -411,4 +413,68 @@ func ownFiles(t *testing.T, dir string) map[string]string {
 		return err
 	}))
 	return files
+}
+
+func TestADamagedDescriptionOfAStreamIsWrittenAgain(t *testing.T) {
+	h := threeSegments(t)
+	h.Stop()
+	rewriting(bytes.ToUpper)(t, h.Config.Data, streamsDir+"VIEWTALLY_*/meta.inf")
+	h.Resume()
+	h.Settle()
+	eachStored(t, h.Config.Data, streamsDir+"VIEWTALLY_*/meta.inf", func(path string) error {
+		data, err := os.ReadFile(path)
+		if !bytes.Contains(data, []byte(`"name"`)) {
+			t.Errorf("%s is still damaged", path)
+		}
+		return err
+	})
+}
+
+func TestAFlippedSequenceDoesNotExhaustTheServer(t *testing.T) {
+	h := threeSegments(t)
+	h.Stop()
+	// The first message's length says where the second is, and its sequence follows its own length.
+	rewriting(func(data []byte) []byte { data[int(data[0])+int(data[1])<<8+4+3] ^= 4; return data })(t, h.Config.Data, masterBlocks)
+	var log lockedLog
+	h.Config.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	h.Resume()
+	if found := verify(h, api.VerifyRequest{}); !found.Whole || !log.has("looks damaged") {
+		t.Errorf("verify found %+v", found)
+	}
+}
+
+func TestAFlippedLengthOfHeadersIsDamage(t *testing.T) {
+	original := threeSegments(t)
+	original.Stop()
+	for _, bit := range []int{0, 2, 5, 6, 9, 30} {
+		dir := t.TempDir()
+		testkit.Must(t, os.CopyFS(dir, os.DirFS(original.Config.Data)))
+		rewriting(func(data []byte) []byte {
+			data[bytes.Index(data, []byte("NATS/1.0"))-4+bit/8] ^= 1 << (bit % 8)
+			return data
+		})(t, dir, masterBlocks)
+		h := startOn(t, dir)
+		if found := verify(h, api.VerifyRequest{Repair: true}); !found.Whole {
+			t.Errorf("bit %d: a repair gave %+v", bit, found)
+		}
+		h.Stop()
+	}
+}
+
+type lockedLog struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (l *lockedLog) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text = append(l.text, line...)
+	return len(line), nil
+}
+
+func (l *lockedLog) has(words string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return bytes.Contains(l.text, []byte(words))
 }

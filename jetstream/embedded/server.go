@@ -79,6 +79,7 @@ func Start(options Options) (*Server, error) {
 	}
 	s.gate.server = s.nats
 	s.nats.SetLoggerV2(s.log, false, false, false)
+	distrustIndexes(options.Dir, options.Logger)
 	s.nats.Start()
 	if err := s.log.failure(); err != nil {
 		s.Close()

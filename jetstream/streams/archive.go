@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/viewtally/viewtally/internal/envelope"
@@ -159,9 +160,10 @@ func (a *Archive) fromStream(ctx context.Context, number uint64) ([]byte, error)
 }
 
 // isDamage tells a bad copy from a stream that does not answer. The server calls
-// a message that fails its own checksum not found.
+// a message that fails its own checksum not found, and that checksum leaves out
+// the length of the headers.
 func isDamage(err error) bool {
-	return errors.Is(err, natsjs.ErrMsgNotFound) || errors.Is(err, envelope.ErrDamaged)
+	return errors.Is(err, natsjs.ErrMsgNotFound) || errors.Is(err, nats.ErrBadHeaderMsg) || errors.Is(err, envelope.ErrDamaged)
 }
 
 // Has reports whether the stream has a whole record with a number.

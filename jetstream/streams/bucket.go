@@ -61,7 +61,7 @@ func (s *Streams) readBucket(ctx context.Context, name string) (whole map[string
 	whole = map[string][]byte{}
 	for subject := range info.State.Subjects {
 		switch message, err := stream.GetLastMsgForSubject(ctx, subject); {
-		case errors.Is(err, natsjs.ErrMsgNotFound):
+		case isDamage(err):
 			damaged = true
 		case err != nil:
 			return nil, false, err

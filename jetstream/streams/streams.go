@@ -52,7 +52,9 @@ func (s *Streams) Open(ctx context.Context, config natsjs.StreamConfig) (natsjs.
 	config.Storage, config.Replicas, config.Discard, config.DenyDelete = natsjs.FileStorage, s.replicas, natsjs.DiscardNew, true
 	stream, err := s.Stream(ctx, config.Name)
 	if errors.Is(err, natsjs.ErrStreamNotFound) {
-		stream, err = s.CreateStream(ctx, config)
+		if stream, err = s.CreateStream(ctx, config); err == nil {
+			s.describe(ctx, config.Name)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", config.Name, err)
