@@ -150,6 +150,11 @@ func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
 	if h.streams, err = h.server.Streams(ctx, conn); err != nil {
 		return err
 	}
+	if h.NATS != nil {
+		if err := h.checkFolder(ctx); err != nil {
+			return err
+		}
+	}
 	if h.settings, err = settings.Open(ctx, h.streams, h.Data, h.Logger); err != nil {
 		return err
 	}

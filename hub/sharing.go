@@ -14,6 +14,7 @@ import (
 	"github.com/viewtally/viewtally/hub/cluster"
 	"github.com/viewtally/viewtally/hub/fleet"
 	"github.com/viewtally/viewtally/hub/service"
+	"github.com/viewtally/viewtally/hub/settings"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -48,13 +49,21 @@ func runPatiently(ctx context.Context, config Config) error {
 	}
 }
 
+// checkFolder refuses another hub's data, before any of it is copied into the streams.
+func (h *hub) checkFolder(ctx context.Context) error {
+	archive, err := h.streams.Archive(ctx, settings.Records, h.Data, h.Logger)
+	if err != nil {
+		return err
+	}
+	// The first record is the viewer key, which is random.
+	if foreign, err := archive.Foreign(ctx, 1); !foreign {
+		return err
+	}
+	return fmt.Errorf("%s is from another hub than the one whose data NATS has; give a new folder with --data, or an empty NATS account", h.Data)
+}
+
 // join finds what the hubs share, and makes the folder's generations those that they have.
 func (h *hub) join(ctx context.Context, conn *nats.Conn) (err error) {
-	if foreign, err := h.settings.Archive().Foreign(ctx, 1); err != nil {
-		return err
-	} else if foreign {
-		return fmt.Errorf("%s is from another hub than the one whose data NATS has; give a new folder with --data, or an empty NATS account", h.Data)
-	}
 	s := &sharing{team: cluster.NewTeam(conn)}
 	s.barrier.Check = h.checkStreams
 	if s.lease, err = cluster.OpenLease(ctx, h.streams, s.team.ID); err != nil {

@@ -116,11 +116,15 @@ func TestEachKindOfLogin(t *testing.T) {
 func TestAFolderFromAnotherHubIsRefused(t *testing.T) {
 	t.Parallel()
 	servers := &cluster.Servers{URL: startServer(t, &server.Options{})}
-	hubtest.Start(t, hub.Config{NATS: servers})
+	own := hubtest.Start(t, hub.Config{NATS: servers})
 	other := hubtest.Start(t, hub.Config{})
+	hubtest.Ask[api.Catalogue](other, api.TrackSubject, api.TrackRequest{Videos: []api.Tracked{{Video: "/theirs"}}})
 	other.Stop()
 	if err := hub.Run(t.Context(), hub.Config{Data: other.Config.Data, NATS: servers}); !strings.Contains(fmt.Sprint(err), "from another hub") {
 		t.Errorf("got %v", err)
+	}
+	if videos := own.All().Videos; len(videos) > 0 {
+		t.Errorf("its settings got into the streams: %+v", videos)
 	}
 }
 

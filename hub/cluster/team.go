@@ -97,7 +97,7 @@ func (t *Team) hear(peer Peer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	peer.heard = time.Now()
-	if old, known := t.hubs[peer.ID]; known && old.Reconnects != peer.Reconnects {
+	if old, known := t.hubs[peer.ID]; known && (old.Reconnects != peer.Reconnects || peer.Leaving) {
 		t.disturbed = peer.heard
 	}
 	if t.hubs[peer.ID] = peer; peer.Leaving {

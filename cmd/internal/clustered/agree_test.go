@@ -92,7 +92,7 @@ func (f *fleet) moveFrom(old *rig.Process) {
 }
 
 func (f *fleet) checkPages() {
-	request := api.QueryRequest{By: []string{"viewer", "video", "hour", "referrer", "player", "device", "agent"}, Limit: api.Limit(0)}
+	request := api.QueryRequest{By: []string{"viewer", "video", "hour", "referrer", "player", "device", "agent"}, Limit: new(0)}
 	for range 8 {
 		first, err := api.Call[api.Query](f.ctx, f.client, api.AdminQuerySubject, request)
 		testkit.Must(f.tb, err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -128,7 +129,7 @@ func (f *fleet) simulate(b *testing.B) {
 		invites = append(invites, invite)
 	}
 	var sent atomic.Int64
-	processes, started := append(f.hubs[:1:1], f.Nodes...), time.Now()
+	processes, started := slices.Concat(f.hubs, f.Nodes), time.Now()
 	cpu := cpuOf(b, func() {
 		var agents errgroup.Group
 		for _, invite := range invites {

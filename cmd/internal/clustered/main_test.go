@@ -113,7 +113,7 @@ func (f *fleet) invite(name string) jetstream.Invite {
 func (f *fleet) everyHub(after string, check func(api.Top) error) {
 	f.tb.Helper()
 	for range 16 {
-		top, err := f.client.Top(f.ctx, api.TopRequest{Limit: api.Limit(0)})
+		top, err := f.client.Top(f.ctx, api.TopRequest{Limit: new(0)})
 		if err = errors.Join(err, check(top)); err != nil {
 			f.tb.Fatalf("after %s: %v (generation %d, warnings %q)", after, err, top.Generation, top.Warnings)
 		}
