@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/viewtally/viewtally/internal/envelope"
@@ -155,7 +156,7 @@ func (d *Dataset) resume(ctx context.Context) (start uint64, last time.Time, err
 		d.reading = reading{trusted: min(max(d.trusted, d.read.Sequence), state.LastSeq)}
 	}
 	for start = max(d.read.Sequence+1, state.FirstSeq); start <= state.LastSeq; start++ {
-		if message, err := d.streams.Intake.GetMsg(ctx, start); err == nil && len(message.Data) > 0 {
+		if message, err := d.streams.Intake.GetMsg(ctx, start); err == nil && len(message.Data) > 0 || hasBadHeaders(err) {
 			break
 		} else if err == nil {
 			// With a Status header, the library would take it for the server's word and never deliver it.
@@ -181,8 +182,15 @@ func (d *Dataset) stillHas(ctx context.Context, state natsjs.StreamState, at Che
 	if errors.Is(err, natsjs.ErrMsgNotFound) {
 		return at.Sequence <= state.LastSeq && (at.Checksum == 0 || at.Sequence+1 == state.FirstSeq), nil
 	}
+	if hasBadHeaders(err) {
+		return true, nil
+	}
 	return err == nil && envelope.Checksum(message.Data) == at.Checksum, err
 }
+
+// hasBadHeaders reports whether a message is there, but only a consumer will hand
+// it over. The server stores whatever a sender calls headers.
+func hasBadHeaders(err error) bool { return errors.Is(err, nats.ErrBadHeaderMsg) }
 
 // skipTo passes over the missing messages before a sequence.
 func (d *Dataset) skipTo(sequence uint64) {

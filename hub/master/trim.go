@@ -56,6 +56,8 @@ func (d *Dataset) VerifyIntake(ctx context.Context) (messages uint64, missing []
 		messages++
 		if _, err = d.streams.Intake.GetMsg(ctx, sequence); errors.Is(err, natsjs.ErrMsgNotFound) {
 			missing, err = append(missing, sequence), nil
+		} else if hasBadHeaders(err) {
+			err = nil
 		}
 	}
 	return messages, missing, err
