@@ -43,7 +43,7 @@ func (d *Dataset) sealIfDue(ctx context.Context) {
 }
 
 func (d *Dataset) full() bool {
-	return d.tail.Len() >= segmentEvents || d.tail.TextSize() >= segmentText
+	return d.tail.Len() >= segmentEvents || d.tail.TextSize() >= segmentText || d.tail.Crowded()
 }
 
 func (d *Dataset) seal(ctx context.Context) (err error) {

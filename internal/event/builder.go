@@ -57,6 +57,9 @@ func (b *Builder) Len() int { return len(b.groupOf) }
 // Full reports whether an agent should send the batch before adding more.
 func (b *Builder) Full() bool { return b.Len() >= fullRows || b.words.size >= fullText }
 
+// Crowded reports whether the events gathered have more unknown columns than one batch may.
+func (b *Builder) Crowded() bool { return len(b.open.unknown) > maxUnknown }
+
 // TextSize returns the bytes of distinct text gathered.
 func (b *Builder) TextSize() int { return b.words.size }
 

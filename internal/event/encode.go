@@ -43,9 +43,7 @@ func (b *Batch) Encode(dst []byte) []byte {
 	defer encoders.Put(e)
 	e.directory, e.frames = e.directory[:0], e.frames[:0]
 
-	present := slices.DeleteFunc(b.storedColumns(), func(c *Column) bool {
-		return !slices.ContainsFunc(c.Values, func(v uint64) bool { return v != 0 })
-	})
+	present := slices.DeleteFunc(b.storedColumns(), func(c *Column) bool { return !c.used() })
 	e.note(uint64(b.Groups()), uint64(b.Len()), uint64(len(present)))
 	for _, c := range present {
 		e.addColumn(c, b.starts)
@@ -55,6 +53,11 @@ func (b *Batch) Encode(dst []byte) []byte {
 	start := len(dst)
 	dst = append(append(format.Begin(dst), e.directory...), e.frames...)
 	return format.End(dst, start)
+}
+
+// used reports whether the column says anything: one of zeros is the same as none.
+func (c *Column) used() bool {
+	return slices.ContainsFunc(c.Values, func(v uint64) bool { return v != 0 })
 }
 
 func (e *encoder) note(numbers ...uint64) {

@@ -15,6 +15,9 @@ func (b *Builder) Append(batch *Batch) {
 	o := &b.open
 	groups, rows := o.Groups(), b.Len()
 	for _, c := range batch.columns()[1:] {
+		if slices.Contains(batch.unknown, c) && !c.used() {
+			continue
+		}
 		to := o.column(c.tag)
 		to.pad(lengthOf(to, groups, rows))
 		b.appendColumn(to, c)
