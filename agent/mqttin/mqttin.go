@@ -69,12 +69,8 @@ func New(options Options) (s *Subscriber, err error) {
 	if len(s.Topics) == 0 {
 		s.Topics = []string{DefaultTopic}
 	}
-	for _, topic := range s.Topics {
-		p, err := parsePattern(topic)
-		if err != nil {
-			return nil, err
-		}
-		s.patterns = append(s.patterns, p)
+	if s.patterns, err = parsePatterns(s.Topics); err != nil {
+		return nil, err
 	}
 	return s, nil
 }

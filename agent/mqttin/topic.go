@@ -23,6 +23,35 @@ type pattern struct {
 	levels []string
 }
 
+// parsePatterns refuses filters that overlap, since a broker may deliver a message once for each.
+func parsePatterns(texts []string) (patterns []pattern, err error) {
+	for i, text := range texts {
+		p, err := parsePattern(text)
+		if err != nil {
+			return nil, err
+		}
+		if other := slices.IndexFunc(patterns, p.overlaps); other >= 0 && !slices.Contains(texts[:i], text) {
+			return nil, fmt.Errorf("--mqtt-topic %q and %q match some of the same topics, whose readings could count twice; keep one, or narrow them", texts[other], text)
+		}
+		patterns = append(patterns, p)
+	}
+	return patterns, nil
+}
+
+// overlaps reports whether some topic fits both patterns.
+func (p pattern) overlaps(q pattern) bool {
+	a, b := p.levels, q.levels
+	if strings.HasPrefix(a[0], "$") != strings.HasPrefix(b[0], "$") {
+		return false // no wildcard stands for the first level of a broker's own topics
+	}
+	for ; len(a) > 0 && len(b) > 0 && a[0] != "#" && b[0] != "#"; a, b = a[1:], b[1:] {
+		if a[0] != b[0] && !strings.HasPrefix(a[0], "+") && !strings.HasPrefix(b[0], "+") {
+			return false
+		}
+	}
+	return len(a)+len(b) == 0 || slices.Equal(a, []string{"#"}) || slices.Equal(b, []string{"#"})
+}
+
 func parsePattern(text string) (pattern, error) {
 	levels := strings.Split(text, "/")
 	filter := slices.Clone(levels)
