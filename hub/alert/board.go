@@ -8,11 +8,12 @@ package alert
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -73,9 +74,12 @@ func (b *Board) Reload(ctx context.Context) error {
 		if entry == nil {
 			break
 		}
-		// An alert that cannot be read is raised again if it still holds.
-		p := &post{key: entry.Key()}
-		if payload, err := format.Open(entry.Value()); err == nil && json.Unmarshal(payload, p) == nil {
+		payload, err := format.Open(entry.Value())
+		if errors.Is(err, envelope.ErrNewer) {
+			return errors.Join(fmt.Errorf("%s in bucket %s: %w", entry.Key(), b.Bucket.Bucket(), err), watcher.Stop())
+		}
+		// A damaged alert is raised again if it still holds.
+		if p := (&post{key: entry.Key()}); err == nil && json.Unmarshal(payload, p) == nil {
 			if posts = append(posts, p); b.Webhook == "" {
 				p.Unsent, p.unsaved = nil, true
 			}
@@ -125,17 +129,35 @@ func (b *Board) Update(ctx context.Context, holding Set, now time.Time) {
 			b.announce(p, now)
 		}
 	}
+	freeKey := b.freeKeys()
 	for _, a := range holding {
 		if _, isNew := fresh[topicOf(a)]; isNew {
 			delete(fresh, topicOf(a))
 			a.Since = cmp.Or(a.Since, now).UTC()
-			p := &post{Alert: a, key: keyPrefix + rand.Text()}
+			p := &post{Alert: a, key: freeKey()}
 			b.posts = append(b.posts, p)
 			b.announce(p, now)
 		}
 	}
 	b.mu.Unlock()
 	b.save(ctx)
+}
+
+// freeKeys returns a source of the lowest keys that no post has. Keys are used
+// again, because the bucket keeps a marker for ever for each one that is deleted.
+func (b *Board) freeKeys() func() string {
+	taken, number := map[string]bool{}, 0
+	for _, p := range b.posts {
+		taken[p.key] = true
+	}
+	return func() string {
+		for {
+			number++
+			if key := keyPrefix + strconv.Itoa(number); !taken[key] {
+				return key
+			}
+		}
+	}
 }
 
 func (b *Board) announce(p *post, now time.Time) {

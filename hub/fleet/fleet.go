@@ -66,9 +66,13 @@ func Open(ctx context.Context, bucket natsjs.KeyValue) (*Fleet, error) {
 		if entry == nil {
 			break
 		}
-		// An entry that cannot be read is replaced at the agent's next heartbeat.
+		payload, err := format.Open(entry.Value())
+		if errors.Is(err, envelope.ErrNewer) {
+			return nil, errors.Join(fmt.Errorf("%s in bucket %s: %w", entry.Key(), bucket.Bucket(), err), watcher.Stop())
+		}
+		// A damaged entry is replaced at the agent's next heartbeat.
 		var a agent
-		if payload, err := format.Open(entry.Value()); err == nil && json.Unmarshal(payload, &a) == nil {
+		if err == nil && json.Unmarshal(payload, &a) == nil {
 			a.saved, f.agents[entry.Key()] = a.LastSeen, &a
 		}
 	}
@@ -127,11 +131,24 @@ func (f *Fleet) Save(ctx context.Context, all bool) (err error) {
 	}
 	f.mu.Unlock()
 	for name, data := range due {
-		if _, err := f.bucket.Put(ctx, name, data); err != nil {
-			return fmt.Errorf("store the state of agent %s: %w", name, err)
+		if failed := f.store(ctx, name, data); failed != nil {
+			if err = fmt.Errorf("store the state of agent %s: %w", name, failed); !errors.Is(err, envelope.ErrNewer) {
+				break
+			}
 		}
 	}
-	return nil
+	return err
+}
+
+// store leaves alone what a newer hub has written since this one started.
+func (f *Fleet) store(ctx context.Context, name string, data []byte) error {
+	if entry, err := f.bucket.Get(ctx, name); err == nil {
+		if _, err := format.Open(entry.Value()); errors.Is(err, envelope.ErrNewer) {
+			return err
+		}
+	}
+	_, err := f.bucket.Put(ctx, name, data)
+	return err
 }
 
 // ErrUnknown means that no agent has reported under a name.

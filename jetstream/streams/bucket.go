@@ -16,6 +16,9 @@ func (s *Streams) openBucket(ctx context.Context, name string) (natsjs.KeyValue,
 	if err != nil {
 		return nil, fmt.Errorf("open bucket %s: %w", name, err)
 	}
+	if s.replicas > 1 {
+		return bucket, nil // a replica that lags looks the same as a damaged one
+	}
 	whole, damaged, err := s.readBucket(ctx, name)
 	if err == nil && !damaged {
 		return bucket, nil
@@ -69,7 +72,9 @@ func (s *Streams) readBucket(ctx context.Context, name string) (whole map[string
 			whole[strings.TrimPrefix(subject, prefix)] = message.Data
 		}
 	}
-	return whole, damaged || info.State.Msgs != uint64(len(info.State.Subjects)), nil
+	// Another hub's write can look like damage too.
+	after, err := s.State(ctx, stream)
+	return whole, after.LastSeq == info.State.LastSeq && (damaged || info.State.Msgs != uint64(len(info.State.Subjects))), err
 }
 
 // describe has the server write a stream's description again. Where that file is
