@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -129,18 +130,25 @@ func run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer conn.Close()
+	// After an error that it does not know, the library closes a connection for good.
+	connected, lose := context.WithCancel(ctx)
+	defer lose()
+	conn.SetClosedHandler(func(*nats.Conn) { lose() })
 
-	if err = h.open(ctx, conn); err == nil {
+	if err = h.open(connected, conn); err == nil {
 		defer func() { h.layers.generation.Release() }()
 		defer h.dataset.Close()
 		if h.shared != nil {
-			err = h.serveShared(ctx, conn)
+			err = h.serveShared(connected, conn)
 		} else {
-			err = h.serve(ctx, conn)
+			err = h.serve(connected, conn)
 		}
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return nil
+	}
+	if ctx.Err() == nil && conn.IsClosed() {
+		return fmt.Errorf("%w: %w", nats.ErrDisconnected, conn.LastError())
 	}
 	return err
 }
@@ -197,7 +205,7 @@ func (h *hub) serve(ctx context.Context, conn *nats.Conn) error {
 		return err
 	}
 	endpoints := h.endpoints()
-	answers, err := service.Start(conn, endpoints)
+	answers, err := service.Start(conn, endpoints, h.Logger)
 	if err != nil {
 		return err
 	}

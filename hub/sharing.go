@@ -111,7 +111,7 @@ func (h *hub) serveShared(ctx context.Context, conn *nats.Conn) error {
 			return err
 		}
 		public, own := h.sharedEndpoints()
-		answers, err := service.Start(conn, append(own, public...))
+		answers, err := service.Start(conn, append(own, public...), h.Logger)
 		if err != nil {
 			return err
 		}
@@ -154,10 +154,15 @@ func (h *hub) lead(ctx context.Context) {
 	h.Logger.Info("this hub leads")
 	var group errgroup.Group
 	group.Go(func() error { return h.schedule(ctx) })
-	for reloaded := false; !reloaded && ctx.Err() == nil; {
+	for tries := 0; ctx.Err() == nil; tries++ {
 		brief, cancel := context.WithTimeout(ctx, fleet.SilentAfter/2)
-		reloaded = h.alerts.Reload(brief) == nil || !sleep(ctx, followEvery)
-		cancel()
+		err := h.alerts.Reload(brief)
+		if cancel(); err == nil || !sleep(ctx, followEvery) {
+			break
+		}
+		if tries == 0 {
+			h.Logger.Warn("no alert is raised until the stored ones can be read", "error", err)
+		}
 	}
 	group.Go(func() error { h.alerts.Deliver(ctx); return nil })
 	group.Go(func() error { return h.watch(ctx) })

@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -33,6 +34,8 @@ const (
 	// electionTime is more than servers need to elect leaders after losing one of them.
 	electionTime = 30 * time.Second
 	retryPause   = 200 * time.Millisecond
+	// leastPayload is a stock server's max_payload, which jetstream.MaxPayload is made to fit.
+	leastPayload = 1 << 20
 )
 
 // The codes of JetStream's errors that the library has no name for.
@@ -71,11 +74,20 @@ func (b *Broker) Connect() (*nats.Conn, error) {
 	conn, err := own.Connect(
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { b.Logger.Warn("trouble with NATS", "error", err) }),
 		nats.ReconnectHandler(func(c *nats.Conn) { b.Logger.Info("connected to NATS again", "url", c.ConnectedUrlRedacted()) }))
-	if err == nil {
-		_, plain := conn.TLSConnectionState()
-		b.secure = plain == nil
+	if err != nil {
+		return nil, err
 	}
-	return conn, err
+	_, plain := conn.TLSConnectionState()
+	b.secure = plain == nil
+	// An account's own limit comes only after the handshake.
+	if err = conn.Flush(); err == nil && conn.MaxPayload() < leastPayload {
+		err = fmt.Errorf("NATS at %s takes messages of up to %d bytes, and viewtally needs %d; set max_payload to 1MB or more, on every server and account", conn.ConnectedUrlRedacted(), conn.MaxPayload(), leastPayload)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 // Streams opens the hub's streams with three replicas, or with one on a server that is alone.

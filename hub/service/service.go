@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,6 +44,7 @@ type Service struct {
 	conn   *nats.Conn
 	micro  micro.Service
 	cancel context.CancelFunc
+	log    *slog.Logger
 
 	mu       sync.Mutex
 	stopped  bool
@@ -49,9 +52,9 @@ type Service struct {
 }
 
 // Start serves endpoints until Stop is called.
-func Start(conn *nats.Conn, endpoints []Endpoint) (*Service, error) {
+func Start(conn *nats.Conn, endpoints []Endpoint, log *slog.Logger) (*Service, error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Service{conn: conn, cancel: cancel}
+	s := &Service{conn: conn, cancel: cancel, log: log}
 	var err error
 	// The version is that of the subjects and their JSON.
 	if s.micro, err = micro.AddService(conn, micro.Config{Name: "viewtally", Version: "1.0.0", QueueGroup: "viewtally"}); err != nil {
@@ -87,6 +90,7 @@ func (s *Service) handler(ctx context.Context, endpoint Endpoint) micro.HandlerF
 			return
 		}
 		defer s.inFlight.Done()
+		defer s.survive(subject, to)
 		if endpoint.Ready != nil {
 			if reply := endpoint.Ready(body); reply != nil {
 				s.reply(to, reply, nil)
@@ -97,6 +101,7 @@ func (s *Service) handler(ctx context.Context, endpoint Endpoint) micro.HandlerF
 		case places <- struct{}{}:
 			s.inFlight.Go(func() {
 				defer func() { <-places }()
+				defer s.survive(subject, to)
 				reply, err := endpoint.Handle(ctx, subject, body)
 				if errors.Is(err, context.Canceled) {
 					err = api.Errorf(http.StatusServiceUnavailable, "the hub is stopping; ask again once it is back")
@@ -106,6 +111,14 @@ func (s *Service) handler(ctx context.Context, endpoint Endpoint) micro.HandlerF
 		default:
 			s.reply(to, nil, ErrBusy)
 		}
+	}
+}
+
+// survive, when deferred, makes a handler's panic the failure of that one request.
+func (s *Service) survive(subject, to string) {
+	if fault := recover(); fault != nil {
+		s.log.Error("a request met a bug in viewtally; please report it", "subject", subject, "panic", fault, "stack", string(debug.Stack()))
+		s.reply(to, nil, errors.New("the request met a bug in viewtally; please report it, with the hub's log"))
 	}
 }
 
