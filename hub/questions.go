@@ -16,14 +16,18 @@ import (
 	"github.com/viewtally/viewtally/hub/speed"
 )
 
-// queryTimeLimit bounds an ad hoc query, its wait for a core included.
-const queryTimeLimit = 20 * time.Second
+const (
+	// queryTimeLimit bounds an ad hoc query, its wait for a core included.
+	queryTimeLimit = 20 * time.Second
+	// shortRanking is the most rows that a ranking may ask for without waiting for a core.
+	shortRanking = 1000
+)
 
 // questions answers readers.
 type questions struct {
 	*hub
 	pages *service.Pages
-	// cores are shared by ad hoc queries, which leave half the machine to the rest.
+	// cores are shared by ad hoc queries and long rankings, which leave half the machine to the rest.
 	cores chan struct{}
 	tops  replyCache
 }
@@ -32,7 +36,7 @@ func newQuestions(h *hub) *questions {
 	return &questions{hub: h, pages: service.NewPages(), cores: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
 }
 
-func (q *questions) top(_ context.Context, _ string, body []byte) ([]byte, error) {
+func (q *questions) top(ctx context.Context, _ string, body []byte) ([]byte, error) {
 	request, err := service.Decode[api.TopRequest](body)
 	if err != nil {
 		return nil, err
@@ -40,8 +44,16 @@ func (q *questions) top(_ context.Context, _ string, body []byte) ([]byte, error
 	if request.Page != "" {
 		return q.pages.Next(request.Page)
 	}
+	if limit := request.Limit; limit != nil && (*limit == 0 || *limit > shortRanking) {
+		return scan(ctx, q, func(_ context.Context, state *serve.State) ([]byte, error) { return q.rank(state, request, body) })
+	}
 	state, release := q.state()
 	defer release()
+	return q.rank(state, request, body)
+}
+
+// rank returns the first page of a ranking, and remembers one that has no other.
+func (q *questions) rank(state *serve.State, request api.TopRequest, body []byte) ([]byte, error) {
 	asked := momentOf(state)
 	top, err := state.Top(request)
 	if err != nil {
