@@ -100,7 +100,7 @@ func TestLargeResultsComeInPagesFromOneSnapshot(t *testing.T) {
 	h := hubtest.Start(t, hub.Config{})
 	h.Send("a", viewsAt(0, videos, videos)...)
 	h.RunBatch()
-	first := hubtest.Ask[api.Top](h, api.TopSubject, api.TopRequest{Limit: api.Limit(0)})
+	first := hubtest.Ask[api.Top](h, api.TopSubject, api.TopRequest{Limit: new(0)})
 	h.Send("a", viewsAt(videos, 2*videos, videos)...)
 	h.RunBatch()
 	second := hubtest.Ask[api.Top](h, api.TopSubject, api.TopRequest{Page: first.Next})

@@ -45,9 +45,6 @@ type Paging struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Limit returns a pointer to n, for a request's Limit. Zero means all rows.
-func Limit(n int) *int { return &n }
-
 // An Error is a hub's refusal of a request.
 type Error struct {
 	Code    int    `json:"-"` // as in HTTP

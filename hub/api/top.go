@@ -25,7 +25,7 @@ const DefaultLimit = 100
 // A TopRequest asks for a ranking. The zero value is the top 100 of all time.
 type TopRequest struct {
 	Range
-	Limit *int  `json:"limit,omitempty"`
+	Limit *int  `json:"limit,omitempty"` // DefaultLimit if nil; 0 for all
 	By    Order `json:"by,omitempty"`
 	// Search keeps the videos whose id or title contains it, in any case.
 	Search string `json:"search,omitempty"`

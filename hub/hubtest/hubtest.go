@@ -118,7 +118,7 @@ func (h *Hub) RunBatch() api.Generation {
 // All returns the ranking of every video over all time.
 func (h *Hub) All() api.Top {
 	h.tb.Helper()
-	top, err := h.Top(h.tb.Context(), api.TopRequest{Limit: api.Limit(0)})
+	top, err := h.Top(h.tb.Context(), api.TopRequest{Limit: new(0)})
 	testkit.Must(h.tb, err)
 	return top
 }

@@ -61,7 +61,7 @@ func TestWatchingAndTrending(t *testing.T) {
 		wantRanking(t, state, api.TopRequest{By: api.ByTrending}, func(r api.Row) float64 { return *r.Trend }, "/new=3 /old=-1")
 		wantRanking(t, state, api.TopRequest{Range: api.Range{Last: "1h"}}, views, "/new=3 /old=1")
 		wantRanking(t, state, api.TopRequest{Search: "O"}, views, "/old=49 /gone=1")
-		wantRanking(t, state, api.TopRequest{Spark: 24, Limit: api.Limit(1)}, func(r api.Row) float64 { return float64(100*r.Spark[18] + r.Spark[23]) }, "/old=4801")
+		wantRanking(t, state, api.TopRequest{Spark: 24, Limit: new(1)}, func(r api.Row) float64 { return float64(100*r.Spark[18] + r.Spark[23]) }, "/old=4801")
 		wantRanking(t, state, api.TopRequest{Range: api.Range{Last: "4h"}, Detail: true}, func(r api.Row) float64 { return float64(*r.PreviousViews) }, "/new=0 /old=48")
 	})
 }
@@ -73,7 +73,7 @@ func TestTrackedVideosAreListedFromZeroAndCountedExactly(t *testing.T) {
 	}
 	s := setup{catalogue: tracked{"/none", "/rare"}, sizes: speed.Sizes{Videos: 2}}
 	eitherLayer(t, s, events, func(t *testing.T, state *serve.State) {
-		wantRanking(t, state, api.TopRequest{Search: "e", Limit: api.Limit(0), Range: api.Range{To: "2026-01-01"}}, views, "/none=0 /rare=0")
+		wantRanking(t, state, api.TopRequest{Search: "e", Limit: new(0), Range: api.Range{To: "2026-01-01"}}, views, "/none=0 /rare=0")
 		wantRanking(t, state, api.TopRequest{Search: "rare"}, func(r api.Row) float64 { return float64(10*r.ViewsLow + r.ViewsHigh) }, "/rare=11")
 	})
 	var err error
@@ -141,8 +141,8 @@ func TestBadQuestionsSayWhatToDo(t *testing.T) {
 	query := func(r api.QueryRequest) error { _, err := state.Query(t.Context(), r, false); return err }
 	_, longSeries := state.Video(api.VideoRequest{Video: "/a", Step: "1m", Range: api.Range{Last: "30d"}})
 	for want, err := range map[string]error{
-		`did you mean "viewers"?`:      top(api.TopRequest{By: "veiwers"}),
-		"use 0 for all":                top(api.TopRequest{Limit: api.Limit(-1)}),
+		`did you mean "viewers"?`:      top(api.TopRequest{By: "viewrs"}),
+		"use 0 for all":                top(api.TopRequest{Limit: new(-1)}),
 		"but not both":                 top(api.TopRequest{Range: api.Range{Last: "1h", To: "2026-01-01"}}),
 		"write it like 2026-11-02":     top(api.TopRequest{Range: api.Range{From: "02/11/2026"}}),
 		"give the next day":            top(api.TopRequest{Range: api.Range{From: "2026-11-02", To: "2026-11-02"}}),

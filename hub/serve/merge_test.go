@@ -167,7 +167,7 @@ func TestBoundsHoldWhateverTheOrderAndTheSizes(t *testing.T) {
 		for round := range 6 {
 			r, from, to := h.randomRange(round)
 			want := modelFigures(h.views, from, to, byVideo)
-			top, err := state.Top(api.TopRequest{Range: r, Limit: api.Limit(0)})
+			top, err := state.Top(api.TopRequest{Range: r, Limit: new(0)})
 			testkit.Must(t, err)
 			listed := top.Videos
 			for id := range modelFigures(h.views, 0, math.MaxInt64, byVideo) {
@@ -210,7 +210,7 @@ func TestDefaultSketchesAreRightForLateEvents(t *testing.T) {
 			r, from, to := h.randomRange(round)
 			want := modelFigures(views, from, to, byVideo)
 			ranked := slices.SortedFunc(maps.Keys(want), func(a, b string) int { return cmp.Or(cmp.Compare(want[b].Views, want[a].Views), strings.Compare(a, b)) })
-			top, err := state.Top(api.TopRequest{Range: r, Limit: api.Limit(4)})
+			top, err := state.Top(api.TopRequest{Range: r, Limit: new(4)})
 			testkit.Must(t, err)
 			if !slices.EqualFunc(top.Videos, ranked[:min(4, len(ranked))], func(row api.Row, id string) bool {
 				return row.Video == id && row.ViewsLow == want[id].Views && row.ViewsHigh == want[id].Views

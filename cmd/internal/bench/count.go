@@ -20,7 +20,7 @@ func (b *bench) report() error {
 		if err != nil {
 			return err
 		}
-		peak = max(peak, int64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss))
+		peak = max(peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 		return json.Unmarshal(output, &top)
 	})
 	if err == nil {

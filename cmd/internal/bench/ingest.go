@@ -39,7 +39,7 @@ func (b *bench) ship(site *rig.Site, hub *rig.Process, client *api.Client, log s
 	if _, err := client.Recount(b.ctx); err != nil {
 		return s, err
 	}
-	top, err := client.Top(b.ctx, api.TopRequest{Limit: api.Limit(0)})
+	top, err := client.Top(b.ctx, api.TopRequest{Limit: new(0)})
 	if err != nil {
 		return s, err
 	}

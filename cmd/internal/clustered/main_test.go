@@ -3,8 +3,6 @@ package clustered
 import (
 	"context"
 	"errors"
-	"log"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -18,17 +16,7 @@ import (
 
 var bin string
 
-func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "viewtally-bin"); err == nil {
-		defer os.RemoveAll(bin)
-		err = errors.Join(rig.Build(bin), rig.BuildNATS(bin))
-	}
-	if err != nil {
-		log.Panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { rig.Main(m, &bin, rig.BuildNATS) }
 
 // A fleet is a cluster with its hubs, and a client of them.
 type fleet struct {

@@ -46,7 +46,8 @@ func mayImport(from, to string) bool {
 	case fromPart == "tui":
 		return toPart == "hub/api"
 	}
-	return toRow > fromRow || toRow == fromRow && toRow == lowest-1
+	// The packages of the hub's lowest row may use one another.
+	return toRow > fromRow || min(fromRow, toRow) == lowest-1 && fromRow != lowest
 }
 
 func goList(t *testing.T, args ...string) []string {

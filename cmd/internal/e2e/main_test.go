@@ -4,7 +4,6 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/viewtally/viewtally/cmd/internal/audience"
@@ -18,18 +17,7 @@ var (
 	bin   string
 )
 
-func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "viewtally-bin-"); err == nil {
-		defer os.RemoveAll(bin)
-		err = rig.Build(bin)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { rig.Main(m, &bin) }
 
 // A site is a rig.Site whose failures fail the test.
 type site struct {
@@ -37,12 +25,7 @@ type site struct {
 	t *testing.T
 }
 
-func newSite(t *testing.T) *site {
-	s, err := rig.NewSite(bin, t.TempDir())
-	testkit.Must(t, err)
-	t.Cleanup(s.Close)
-	return &site{s, t}
-}
+func newSite(t *testing.T) *site { return &site{rig.TestSite(t, bin), t} }
 
 func (s *site) hub(flags ...string) *rig.Process {
 	s.t.Helper()

@@ -16,24 +16,7 @@ import (
 
 var bin string // the folder of the real programs
 
-func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "viewtally-bin-"); err == nil {
-		defer os.RemoveAll(bin)
-		err = rig.Build(bin)
-	}
-	if err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
-func newSite(t *testing.T) *rig.Site {
-	site, err := rig.NewSite(bin, t.TempDir())
-	testkit.Must(t, err)
-	t.Cleanup(site.Close)
-	return site
-}
+func TestMain(m *testing.M) { rig.Main(m, &bin) }
 
 func writeLog(t *testing.T, path string) []audience.Figures {
 	truth, err := rig.WriteLogs(audience.Options{Lines: 5000, Videos: 30, Lifelike: true}, path)
@@ -84,7 +67,7 @@ func lacks(output string, parts ...string) error {
 
 func TestTheDashboardOutlivesAHubRestart(t *testing.T) {
 	t.Parallel()
-	site := newSite(t)
+	site := rig.TestSite(t, bin)
 	hub, err := site.StartHub(t.Context(), "--batch-every", "0")
 	testkit.Must(t, err)
 	term := openTerminal(t, "tui", "--invite", site.AdminInvite())
@@ -117,7 +100,7 @@ func TestTheDashboardOutlivesAHubRestart(t *testing.T) {
 
 func TestRunAnswersOtherCommands(t *testing.T) {
 	t.Parallel()
-	site := newSite(t)
+	site := rig.TestSite(t, bin)
 	first := writeLog(t, site.Path("access.log"))[0]
 	term := openTerminal(t, "run", "--data", filepath.Dir(site.AdminInvite()), "--listen", site.Address, site.Path("access.log"))
 	term.await(first.Video, "~"+text.Count(first.Views))
@@ -132,7 +115,7 @@ func TestRunAnswersOtherCommands(t *testing.T) {
 
 func TestRunRefusesALogThatItCannotUse(t *testing.T) {
 	t.Parallel()
-	site := newSite(t)
+	site := rig.TestSite(t, bin)
 	testkit.Must(t, os.WriteFile(site.Path("prose.log"), []byte("not a request\n"), 0o600))
 	for name, want := range map[string]string{"missing.log": "missing.log", "prose.log": "--format"} {
 		command := exec.CommandContext(t.Context(), filepath.Join(bin, "viewtally"), "run", "--data", site.Path("data"), "--listen", site.Address, site.Path(name))
