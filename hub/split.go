@@ -18,8 +18,9 @@ const (
 	// DefaultSplitFrom is the number of events from which hubs share a recount.
 	DefaultSplitFrom = 20_000_000
 	tasksPerPeer     = 4
-	// mergeCost is the work of merging and writing, as a share of that of reading all segments.
-	mergeCost = 0.5
+	// mergeCost is what merging and publishing take beyond sending runs and fetching
+	// the result, as a share of the work of reading all segments.
+	mergeCost = 0.2
 )
 
 // count makes a generation of a snapshot, with the help of other hubs if there is enough to do.
