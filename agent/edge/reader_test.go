@@ -37,7 +37,7 @@ func TestOutcomes(t *testing.T) {
 		{strings.Replace(good, "2027", "1969", 1), edge.Unreadable, "before 1970"},
 		{strings.Replace(good, "2027", "3000", 1), edge.Unreadable, "after 2999"},
 		{good + strings.Repeat(" ", edge.MaxLine), edge.Unreadable, "64 KiB"},
-		{"Welcome to the server", edge.Unreadable, "known format"},
+		{"Welcome to the server", edge.Unreadable, "not recognised"},
 	} {
 		reader := newEdge(t, edge.Options{}).NewReader()
 		got := reader.Line([]byte(tc.line), new(event.Event))

@@ -23,15 +23,15 @@ type Run struct {
 	Activity
 }
 
-// Activity sums up requests.
+// Activity sums up requests. What a ranking reads comes first, to share a cache line.
 type Activity struct {
-	First, Last int64 // Unix milliseconds
 	Bytes       int64
-	BitrateSum  uint64 // kbit/s, over Bitrates requests
 	Requests    uint32
+	Playback    Playback
+	First, Last int64  // Unix milliseconds
+	BitrateSum  uint64 // kbit/s, over Bitrates requests
 	Bitrates    uint32
 	Stalls      uint32
-	Playback    Playback
 }
 
 // Playback is the most that a player has said of itself through CMCD.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/viewtally/viewtally/cmd/internal/audience"
 	"github.com/viewtally/viewtally/hub/api"
-	"github.com/viewtally/viewtally/internal/text"
 )
 
 // ask times n requests over TCP, up to the arrival of the reply's bytes, and returns the last reply.
@@ -91,7 +90,7 @@ func (b *bench) topOfADay() error {
 		return err
 	}
 	const peer = "DuckDB, in process, from an hourly table"
-	job := fmt.Sprintf("Top 100 of %v over NATS", text.Duration(to.Sub(from)))
+	job := fmt.Sprintf("Top 100 of %.3g hours over NATS", to.Sub(from).Hours())
 	b.race(job+", a new range each time", fresh.median(), peer, theirs.median())
 	b.race(job+", asked again", repeated.median(), peer, theirs.median())
 	if to.Minute() != 0 {
