@@ -17,6 +17,7 @@ import (
 	"github.com/viewtally/viewtally/agent/notice"
 	"github.com/viewtally/viewtally/agent/spool"
 	"github.com/viewtally/viewtally/internal/datadir"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -77,10 +78,8 @@ func Run(ctx context.Context, config Config) error {
 			return err
 		}
 		config.Logger.Warn("starting afresh", "because", err.Error())
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, 100*time.Millisecond) {
 			return nil
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/viewtally/viewtally/hub/alert"
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/fleet"
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 func (h *hub) watch(ctx context.Context) error {
 	started := time.Now()
 	var suspected alert.Set
-	for look := 0; sleep(ctx, lookEvery); look++ {
+	for look := 0; wait.For(ctx, lookEvery); look++ {
 		raised, now := h.alerts.Raised(), time.Now()
 		// Trouble with the store counts once it is seen twice: one slow answer is none.
 		before := suspected

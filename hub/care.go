@@ -18,6 +18,7 @@ import (
 	"github.com/viewtally/viewtally/hub/fleet"
 	"github.com/viewtally/viewtally/hub/master"
 	"github.com/viewtally/viewtally/hub/service"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
@@ -53,7 +54,7 @@ func (h *hub) tend(ctx context.Context) error {
 		{"verify and trim", 10 * time.Minute, 24 * time.Hour, h.scrub},
 	}...) {
 		group.Go(func() error {
-			for pause, failing := c.first, false; sleep(ctx, pause); pause = c.every {
+			for pause, failing := c.first, false; wait.For(ctx, pause); pause = c.every {
 				err := c.do(ctx)
 				if err != nil && !failing && ctx.Err() == nil {
 					h.Logger.Warn("cannot "+c.name, "error", err)

@@ -272,13 +272,3 @@ func (h *hub) catchUp(ctx context.Context) error {
 		return ctx.Err()
 	}
 }
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

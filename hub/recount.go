@@ -12,6 +12,7 @@ import (
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/settings"
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 // restFactor keeps the schedule from spending over a fifth of the time recounting.
@@ -34,7 +35,7 @@ func (h *hub) schedule(ctx context.Context) error {
 		}
 		return h.recount(ctx)
 	})
-	for rest := h.BatchEvery; rest > 0 && sleep(ctx, rest); {
+	for rest := h.BatchEvery; rest > 0 && wait.For(ctx, rest); {
 		if _, err := recountIfStale(ctx, api.Empty{}); err != nil && ctx.Err() == nil {
 			h.Logger.Error("recount failed", "error", err)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/viewtally/viewtally/hub/fleet"
 	"github.com/viewtally/viewtally/hub/service"
 	"github.com/viewtally/viewtally/hub/settings"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -43,7 +44,7 @@ func runPatiently(ctx context.Context, config Config) error {
 			complained = time.Now()
 			config.Logger.Warn("waiting for NATS; it needs JetStream, most of its servers, and any --nats-domain to be right", "error", err)
 		}
-		if !sleep(ctx, followEvery) {
+		if !wait.For(ctx, followEvery) {
 			return nil
 		}
 	}
@@ -157,7 +158,7 @@ func (h *hub) lead(ctx context.Context) {
 	for tries := 0; ctx.Err() == nil; tries++ {
 		brief, cancel := context.WithTimeout(ctx, fleet.SilentAfter/2)
 		err := h.alerts.Reload(brief)
-		if cancel(); err == nil || !sleep(ctx, followEvery) {
+		if cancel(); err == nil || !wait.For(ctx, followEvery) {
 			break
 		}
 		if tries == 0 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/text"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -43,7 +44,7 @@ func (h *hub) resumeWriting(ctx context.Context) error {
 		h.care.wasFull = true
 		return errors.Join(stalled, err)
 	}
-	if !h.care.wasFull && !sleep(ctx, stallPause) {
+	if !h.care.wasFull && !wait.For(ctx, stallPause) {
 		return ctx.Err()
 	}
 	h.care.wasFull = false

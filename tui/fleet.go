@@ -158,7 +158,7 @@ func (f *fleetScreen) details(a api.AgentStatus, width int) (block draw.Block) {
 	add("Lines", draw.Plain.Textf("%s read, %s not media, %s unreadable", text.Count(a.LinesRead), text.Count(a.LinesSkipped), text.Count(a.LinesUnreadable)))
 	add("Spool", draw.Plain.Textf("%s of %s, %s to send", text.Bytes(a.SpoolBytes), text.Bytes(a.SpoolMax), text.Plural(a.Backlog, "event")))
 	if math.Abs(a.SkewSeconds) >= 1 {
-		add("Clock", draw.Plain.Text(seconds(a.SkewSeconds)+" off the hub's"))
+		add("Clock", draw.Plain.Text(text.Seconds(a.SkewSeconds)+" off the hub's"))
 	}
 	for _, log := range a.Logs {
 		add("Log", draw.Plain.Path(log, width-nameWidth))

@@ -52,7 +52,7 @@ func (p *pipelineScreen) recount() tea.Msg {
 			p.say(draw.Bad.Text("The recount failed: " + err.Error()))
 			return
 		}
-		p.say(draw.Good.Textf("✓ Recount %d counted %s in %s.", generation.Number, text.Plural(generation.Views, "view"), seconds(generation.Seconds)))
+		p.say(draw.Good.Textf("✓ Recount %d counted %s in %s.", generation.Number, text.Plural(generation.Views, "view"), text.Seconds(generation.Seconds)))
 	})
 }
 
@@ -117,7 +117,7 @@ func streamPanel(s api.StreamStatus) panel {
 }
 
 func batchPanel(status api.Status) panel {
-	schedule := draw.Plain.Text("every " + seconds(status.Batch.EverySeconds))
+	schedule := draw.Plain.Text("every " + text.Seconds(status.Batch.EverySeconds))
 	if status.Batch.Paused {
 		schedule = draw.Warning.Text("paused")
 	} else if status.Batch.EverySeconds == 0 {
@@ -164,7 +164,7 @@ func generationTable(status api.Status, width int) draw.Block {
 			return draw.Plain.Textf("%d", g.Number)
 		}),
 		column("AGE", 0, func(g api.Generation) draw.Line { return draw.Plain.Text(ago(status.Now.Sub(g.Created))) }),
-		column("TOOK", 3, func(g api.Generation) draw.Line { return draw.Plain.Text(seconds(g.Seconds)) }),
+		column("TOOK", 3, func(g api.Generation) draw.Line { return draw.Plain.Text(text.Seconds(g.Seconds)) }),
 		column("RULES", 7, func(g api.Generation) draw.Line { return draw.Plain.Textf("%d", g.Rules) }),
 		column("EVENTS", 6, func(g api.Generation) draw.Line { return draw.Plain.Text(text.Count(g.Events)) }),
 		column("VIEWS", 2, func(g api.Generation) draw.Line { return draw.Plain.Text(text.Count(g.Views)) }),
@@ -179,5 +179,3 @@ func generationTable(status api.Status, width int) draw.Block {
 	}
 	return block
 }
-
-func seconds(s float64) string { return text.Duration(time.Duration(s * float64(time.Second))) }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent/notice"
 	"github.com/viewtally/viewtally/agent/spool"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -80,7 +81,7 @@ func (f *Forwarder) Run(ctx context.Context) error {
 			return err
 		}
 		// A fleet should not come back to a restarted hub in step.
-		if !sleep(ctx, retry/2+rand.N(retry/2)) {
+		if !wait.For(ctx, retry/2+rand.N(retry/2)) {
 			return nil
 		}
 	}
@@ -117,14 +118,4 @@ func (f *Forwarder) serve(ctx context.Context, conn *nats.Conn, invite jetstream
 	group.Go(func() error { return f.send(ctx, conn) })
 	group.Go(func() error { return f.beat(ctx, conn, invite) })
 	return group.Wait()
-}
-
-// sleep reports whether the pause ran its length before ctx ended.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }

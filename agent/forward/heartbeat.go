@@ -13,6 +13,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent/spool"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -78,7 +79,7 @@ func (f *Forwarder) beat(ctx context.Context, conn *nats.Conn, invite jetstream.
 			finishing, finished, hurry = nil, true, finishPoll
 		case <-f.drained:
 			if hurry = finishPoll; !finished {
-				sleep(ctx, beatSpacing)
+				wait.For(ctx, beatSpacing)
 			}
 		}
 	}

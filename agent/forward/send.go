@@ -14,6 +14,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent/spool"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -65,7 +66,7 @@ func (f *Forwarder) send(ctx context.Context, conn *nats.Conn) error {
 		if time.Since(lastGood) > refusalGrace && ctx.Err() == nil {
 			f.Board.Raise(refusedTopic, fmt.Sprintf(`the hub takes no events (%v), so they wait in the spool; see "viewtally status" and the hub's log`, err))
 		}
-		sleep(ctx, retry)
+		wait.For(ctx, retry)
 		retry = min(2*retry, lastRetry)
 	}
 	return nil

@@ -22,6 +22,7 @@ import (
 	"github.com/viewtally/viewtally/agent/notice"
 	"github.com/viewtally/viewtally/agent/telemetry"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 const (
@@ -88,7 +89,7 @@ func (s *Subscriber) Run(ctx context.Context) {
 			return
 		}
 		s.Board.Raise(linkTopic, fmt.Sprintf("no readings come from the MQTT broker at %s (%v); %s", s.address, err, s.remedy(err)))
-		if !sleep(ctx, pause) {
+		if !wait.For(ctx, pause) {
 			return
 		}
 	}
@@ -146,7 +147,7 @@ func (s *Subscriber) session(ctx context.Context, probation bool) error {
 			return
 		}
 		s.Connected.Store(true)
-		if !probation || sleep(ctx, settled) {
+		if !probation || wait.For(ctx, settled) {
 			s.Board.Clear(linkTopic)
 			s.Logger.Info("subscribed", "broker", s.address, "topics", s.Topics)
 		}
@@ -181,15 +182,5 @@ func await(ctx context.Context, token mqtt.Token) error {
 		return cmp.Or(context.Cause(ctx), token.Error())
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	}
-}
-
-// sleep reports whether ctx outlasted the pause.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

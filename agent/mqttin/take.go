@@ -11,6 +11,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent/telemetry"
 	"github.com/viewtally/viewtally/internal/text"
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 const (
@@ -84,7 +85,7 @@ func (s *Subscriber) read(m mqtt.Message) (*telemetry.List, error) {
 func (s *Subscriber) commit(ctx context.Context, g *group) {
 	// The spool itself warns of why it cannot be written.
 	for len(g.Readings) > 0 && s.Store.StoreMarked(len(g.Readings), g.Fill, markKey, g.receipts) != nil {
-		if !sleep(ctx, time.Second) {
+		if !wait.For(ctx, time.Second) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 const (
@@ -64,10 +65,7 @@ func (b *Board) Deliver(ctx context.Context) {
 			b.Logger.Warn("the alert webhook failed; check --alert-webhook", "error", err, "will_retry", again)
 		}
 		if again {
-			select {
-			case <-time.After(retry):
-			case <-ctx.Done():
-			}
+			wait.For(ctx, retry)
 			retry = min(2*retry, lastRetry)
 			continue
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 	"github.com/viewtally/viewtally/jetstream/certs"
 	"github.com/viewtally/viewtally/jetstream/embedded"
@@ -173,17 +174,8 @@ func persist(ctx context.Context, passing func(error) bool, try func() error) er
 		if err := try(); !passing(err) || time.Since(started) > electionTime {
 			return err
 		}
-		if !sleep(ctx, retryPause) {
+		if !wait.For(ctx, retryPause) {
 			return ctx.Err()
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

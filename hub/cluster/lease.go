@@ -9,6 +9,7 @@ import (
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
@@ -54,7 +55,7 @@ func (l *Lease) Run(ctx context.Context, lead func(context.Context)) {
 		if won, _ := l.claim(ctx); won {
 			l.serveTerm(ctx, lead)
 		}
-		sleep(ctx, leaseRenew)
+		wait.For(ctx, leaseRenew)
 	}
 	if l.revision != 0 {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -71,7 +72,7 @@ func (l *Lease) serveTerm(ctx context.Context, lead func(context.Context)) {
 		defer close(ended)
 		lead(term)
 	}()
-	for renewed := time.Now(); sleep(ctx, leaseRenew) && time.Since(renewed) < leaseDoubt; {
+	for renewed := time.Now(); wait.For(ctx, leaseRenew) && time.Since(renewed) < leaseDoubt; {
 		if won, err := l.claim(ctx); won {
 			renewed = time.Now()
 		} else if err == nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/version"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
@@ -79,13 +80,13 @@ func OpenTasks(ctx context.Context, s *streams.Streams, team *Team, scratch func
 func (t *Tasks) Work(ctx context.Context, busy func() bool, count func(context.Context, Task, io.Writer) error) {
 	for ctx.Err() == nil {
 		if busy() {
-			sleep(ctx, retryPause)
+			wait.For(ctx, retryPause)
 			continue
 		}
 		waiting, cancel := context.WithTimeout(ctx, taskSilence)
 		message, err := t.queue.Next(natsjs.FetchContext(waiting))
 		if cancel(); err != nil {
-			sleep(ctx, retryPause/10)
+			wait.For(ctx, retryPause/10)
 			continue
 		}
 		// A lost acknowledgement only makes a hub find that the task is done.
@@ -113,7 +114,7 @@ func (t *Tasks) do(ctx context.Context, message natsjs.Msg, count func(context.C
 		return false
 	}
 	go func() {
-		for sleep(working, taskSilence/4) {
+		for wait.For(working, taskSilence/4) {
 			if _ = message.InProgress(); s.send(nil, false) != nil {
 				stop()
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -88,7 +89,7 @@ func (t *Team) Run(ctx context.Context, own func() (bool, News)) error {
 		t.hear(self)
 		data, _ := json.Marshal(self)             // strings and recent times always encode
 		_ = t.conn.Publish(presenceSubject, data) // the next may get through
-		sleep(ctx, presenceEvery)
+		wait.For(ctx, presenceEvery)
 	}
 	return nil
 }
@@ -155,7 +156,7 @@ func (t *Team) Ask(ctx context.Context, peer Peer, subject string, body []byte) 
 	watched, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		for sleep(watched, presenceEvery) {
+		for wait.For(watched, presenceEvery) {
 			if !slices.ContainsFunc(t.Peers(), func(p Peer) bool { return p.ID == peer.ID && p.Reconnects == peer.Reconnects }) {
 				cancel()
 			}
@@ -177,7 +178,7 @@ func (t *Team) AskLeader(ctx context.Context, lease *Lease, subject string, body
 				return reply, true, err
 			}
 		}
-		if !sleep(ctx, presenceEvery/5) || time.Since(started) > electionTime/2 {
+		if !wait.For(ctx, presenceEvery/5) || time.Since(started) > electionTime/2 {
 			return nil, true, cmp.Or(ctx.Err(), api.Errorf(http.StatusServiceUnavailable, "no hub holds the lease; check that most of the NATS servers are running"))
 		}
 	}

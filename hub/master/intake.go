@@ -10,6 +10,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/viewtally/viewtally/internal/envelope"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -57,10 +58,7 @@ func (d *Dataset) Follow(ctx context.Context) error {
 		failing, d.stats.Behind, d.stats.following = true, true, false
 		d.announce()
 		d.mu.Unlock()
-		select {
-		case <-ctx.Done():
-		case <-time.After(followRetry):
-		}
+		wait.For(ctx, followRetry)
 	}
 }
 
@@ -91,9 +89,9 @@ func (d *Dataset) consume(ctx context.Context) error {
 
 	for err == nil {
 		// Unlike NextMaxWait, a deadline holds while the library makes one consumer after another.
-		wait, cancel := context.WithTimeout(ctx, idleCheck)
+		untilIdle, cancel := context.WithTimeout(ctx, idleCheck)
 		var message natsjs.Msg
-		message, err = messages.Next(natsjs.NextContext(wait))
+		message, err = messages.Next(natsjs.NextContext(untilIdle))
 		if cancel(); err == nil {
 			if err = d.receive(ctx, name, message); d.leads != nil {
 				d.awaitSealer(ctx)

@@ -69,3 +69,6 @@ func Duration(d time.Duration) string {
 	}
 	return fmt.Sprintf("%dd%02dh", d/day, d%day/time.Hour)
 }
+
+// Seconds is Duration for a length of time as replies give it.
+func Seconds(s float64) string { return Duration(time.Duration(s * float64(time.Second))) }

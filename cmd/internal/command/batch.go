@@ -36,7 +36,7 @@ func servingCommand(command *cobra.Command, change func(*session) (api.Generatio
 		return show(s.Command, out, served, func(g api.Generation) *table.Table { return generationRows([]api.Generation{g}) },
 			func(p *printer, g api.Generation) {
 				p.line("Serving generation %d: %s of %s, counted from %s in %s.", g.Number,
-					text.Plural(g.Views, "view"), text.Plural(g.Videos, "video"), text.Plural(g.Events, "event"), seconds(g.Seconds))
+					text.Plural(g.Views, "view"), text.Plural(g.Videos, "video"), text.Plural(g.Events, "event"), text.Seconds(g.Seconds))
 			})
 	})
 }
@@ -70,7 +70,7 @@ func batchListCommand() *cobra.Command {
 func generationRows(generations []api.Generation) *table.Table {
 	t := table.New("generation", "served", "created", "took", "rules", "events", "views", "videos")
 	for _, g := range generations {
-		t.Add(table.Count(int64(g.Number)), table.Bool(g.Served), table.Time(g.Created), table.Decimal(g.Seconds).Shown(seconds(g.Seconds)),
+		t.Add(table.Count(int64(g.Number)), table.Bool(g.Served), table.Time(g.Created), table.Decimal(g.Seconds).Shown(text.Seconds(g.Seconds)),
 			table.Count(int64(g.Rules)), table.Count(g.Events), table.Count(g.Views), table.Count(g.Videos))
 	}
 	return t

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -107,8 +106,6 @@ func describeBasis(b api.Basis) string {
 	}
 	return fmt.Sprintf("exact up to generation %d, estimated since", b.Generation)
 }
-
-func seconds(s float64) string { return text.Duration(time.Duration(s * float64(time.Second))) }
 
 // confirm asks on standard input whether to go on.
 func confirm(c *cobra.Command, question string) error {

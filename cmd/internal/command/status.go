@@ -83,7 +83,7 @@ func describeBatch(s api.Status) string {
 	served := "no generation yet"
 	for _, g := range s.Batch.Generations {
 		if g.Served {
-			served = fmt.Sprintf("generation %d has %s, counted %s ago in %s", g.Number, text.Plural(g.Views, "view"), text.Duration(s.Now.Sub(g.Created)), seconds(g.Seconds))
+			served = fmt.Sprintf("generation %d has %s, counted %s ago in %s", g.Number, text.Plural(g.Views, "view"), text.Duration(s.Now.Sub(g.Created)), text.Seconds(g.Seconds))
 		}
 	}
 	switch {
@@ -94,7 +94,7 @@ func describeBatch(s api.Status) string {
 	case s.Batch.EverySeconds == 0:
 		return served + "; recounts on request"
 	}
-	return served + "; recounts every " + seconds(s.Batch.EverySeconds)
+	return served + "; recounts every " + text.Seconds(s.Batch.EverySeconds)
 }
 
 func agentRows(s api.Status) *table.Table {
@@ -104,7 +104,7 @@ func agentRows(s api.Status) *table.Table {
 		t.Add(table.Text(a.Name), table.Text(string(a.State)), table.Text(a.Version),
 			table.Time(a.LastSeen).Shown(text.Duration(quiet)+" ago"), table.Count(a.Backlog),
 			table.Bytes(a.SpoolBytes).Shown(fmt.Sprintf("%s (%d%%)", text.Bytes(a.SpoolBytes), 100*a.SpoolBytes/max(a.SpoolMax, 1))),
-			table.Decimal(a.SkewSeconds).Shown(seconds(a.SkewSeconds)),
+			table.Decimal(a.SkewSeconds).Shown(text.Seconds(a.SkewSeconds)),
 			table.Count(a.LinesRead), table.Count(a.LinesSkipped), table.Count(a.LinesUnreadable))
 	}
 	return t

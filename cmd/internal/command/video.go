@@ -61,7 +61,7 @@ func printVideo(p *printer, v api.Video) {
 	p.line("Served:    %s in %s", text.Bytes(v.Bytes), text.Plural(v.Requests, "request"))
 	if v.PeakConcurrent > 0 {
 		p.line("Peak:      %s at once, on %s", text.Plural(v.PeakConcurrent, "view"), v.PeakAt.Format("2006-01-02 15:04"))
-		p.line("Mean view: %s from first request to last", seconds(v.MeanSeconds))
+		p.line("Mean view: %s from first request to last", text.Seconds(v.MeanSeconds))
 	}
 	if q := v.Playback; q.ReportingViews > 0 {
 		p.line("Playback:  %s, %s and a mean of %s kbit/s in the %s with CMCD",

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 const (
@@ -46,7 +48,7 @@ func freeAddress() (string, error) {
 func playDevices(ctx context.Context, address string) {
 	start := time.Now()
 	var unsent []byte
-	for next := start.Add(-deviceHistory); sleep(ctx, beat); {
+	for next := start.Add(-deviceHistory); wait.For(ctx, beat); {
 		for ; next.Before(time.Now()); next = next.Add(deviceBeat) {
 			for i, s := range sensors {
 				if s.diedBefore == 0 || next.Before(start.Add(-s.diedBefore)) {

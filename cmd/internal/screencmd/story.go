@@ -13,6 +13,7 @@ import (
 	"github.com/viewtally/viewtally/agent"
 	"github.com/viewtally/viewtally/cmd/internal/audience"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 const (
@@ -92,7 +93,7 @@ func (s *story) play(ctx context.Context, tell func(string)) error {
 		{49 * time.Second, "Cameras and encoders report along the same path. Press 5: one has gone stale.", nil},
 		{56 * time.Second, "The audience plays on. For your own logs: viewtally run LOG", nil},
 	}
-	for sleep(ctx, beat) {
+	for wait.For(ctx, beat) {
 		if len(scenes) > 0 && time.Since(start) >= scenes[0].at {
 			if tell(scenes[0].line); scenes[0].act != nil {
 				scenes[0].act()
@@ -118,7 +119,7 @@ func (s *story) loadHistory(ctx context.Context) error {
 	for edge := range edgeNames {
 		s.startAgent(ctx, edge)
 	}
-	for sleep(ctx, beat) {
+	for wait.For(ctx, beat) {
 		top, err := s.client.Top(ctx, api.TopRequest{Limit: new(1)})
 		if err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/tui"
 )
 
@@ -73,21 +74,11 @@ func watch(ctx context.Context, c *cobra.Command, client *api.Client, options tu
 		return tui.Run(ctx, client, options)
 	}
 	started := time.Now()
-	for wait := firstList; sleep(ctx, wait); wait = min(max(listsEvery, time.Since(started)/10), longestWait) {
+	for pause := firstList; wait.For(ctx, pause); pause = min(max(listsEvery, time.Since(started)/10), longestWait) {
 		if err := tui.Snapshot(ctx, c.OutOrStdout(), client, shortList); err != nil && ctx.Err() == nil {
 			cli.Warn(c, err.Error())
 		}
 		fmt.Fprintln(c.OutOrStdout())
 	}
 	return nil
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
