@@ -20,7 +20,7 @@ func main() {
 	root.AddCommand(agentcmd.Agent(), agentcmd.Import(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
-		Args:  cobra.NoArgs,
+		Args:  cli.MatchUse,
 		RunE: func(command *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(command.OutOrStdout(), root.Name(), root.Version)
 			return err

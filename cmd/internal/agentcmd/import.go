@@ -50,7 +50,7 @@ importing it again adds nothing. For a copy from elsewhere, say where it came
 from with --as and --path.`,
 		Example: `  viewtally import /var/log/nginx/access.log*
   viewtally import --as edge1 --path /var/log/nginx/access.log backup/access.log.3.gz`,
-		Args: cobra.MinimumNArgs(1),
+		Args: cli.MatchUse,
 		RunE: im.run,
 	}
 	flags := command.Flags()

@@ -15,7 +15,7 @@ func backupCommand() *cobra.Command {
 		Long: `Copy a running hub's events, settings and keys into one file, which only its owner
 may read. It gives an admin's access to the hub, so keep it as you would a password.
 Running it again replaces the last backup once the new one is whole.`,
-		Args: cobra.ExactArgs(1),
+		Args: cli.MatchUse,
 	}, func(s *session) error {
 		wrote, err := backup.Save(s.ctx, s.Client, s.args[0])
 		if err != nil {

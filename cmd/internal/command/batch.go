@@ -13,12 +13,12 @@ import (
 
 func batchCommand() *cobra.Command {
 	return parent("batch", "Recount, or go back to an earlier recount",
-		servingCommand(&cobra.Command{Use: "run", Short: "Recount all that the hub has, from scratch, and serve the result", Args: cobra.NoArgs},
+		servingCommand(&cobra.Command{Use: "run", Short: "Recount all that the hub has, from scratch, and serve the result", Args: cli.MatchUse},
 			func(s *session) (api.Generation, error) { return s.Recount(s.ctx) }),
 		batchListCommand(),
-		servingCommand(&cobra.Command{Use: "rollback [GENERATION]", Short: "Serve an earlier generation, and pause the schedule", Args: cobra.MaximumNArgs(1)},
+		servingCommand(&cobra.Command{Use: "rollback [GENERATION]", Short: "Serve an earlier generation, and pause the schedule", Args: cli.MatchUse},
 			rollback),
-		servingCommand(&cobra.Command{Use: "resume", Short: "End a rollback: recount, and start the schedule again", Args: cobra.NoArgs},
+		servingCommand(&cobra.Command{Use: "resume", Short: "End a rollback: recount, and start the schedule again", Args: cli.MatchUse},
 			func(s *session) (api.Generation, error) {
 				return api.Call[api.Generation](s.ctx, s.Client, api.BatchResumeSubject, api.Empty{})
 			}))
@@ -56,7 +56,7 @@ func rollback(s *session) (served api.Generation, err error) {
 
 func batchListCommand() *cobra.Command {
 	var out output
-	command := &cobra.Command{Use: "list", Short: "List the generations that the hub keeps", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "list", Short: "List the generations that the hub keeps", Args: cli.MatchUse}
 	out.register(command)
 	return asking(command, func(s *session) error {
 		status, err := s.Status(s.ctx)

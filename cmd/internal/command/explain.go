@@ -26,7 +26,7 @@ func explainCommand() *cobra.Command {
 		Use:     "explain LOG...",
 		Short:   "Say which video each line of a log is for, and why it counts or not",
 		Example: "  viewtally explain access.log\n  tail access.log | viewtally explain - --each",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    cli.MatchUse,
 		RunE: func(c *cobra.Command, args []string) error {
 			// Logs are read twice, since a manifest can name the lines before it.
 			piped := ""

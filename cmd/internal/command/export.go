@@ -14,7 +14,7 @@ func exportCommand() *cobra.Command {
 		Short: "Write all events, views and readings as Parquet",
 		Long: `Write Parquet into DIR/events, DIR/views and DIR/readings, with a folder for each UTC
 date. Running it again replaces the last export once the new one is whole.`,
-		Args: cobra.ExactArgs(1),
+		Args: cli.MatchUse,
 	}, func(s *session) error {
 		wrote, err := export.To(s.ctx, s.Client, s.args[0])
 		if err != nil {

@@ -16,7 +16,7 @@ func hubCommand() *cobra.Command {
 		Short: "Run the hub, which keeps the events and answers questions",
 		Long: `Run the hub. It writes admin.invite into its data folder, and the other commands
 on this machine find it there. SIGTERM stops it cleanly.`,
-		Args: cobra.NoArgs,
+		Args: cli.MatchUse,
 		RunE: func(c *cobra.Command, _ []string) (err error) {
 			if config.BatchEvery < 0 {
 				return cli.Usagef("--batch-every is %v; use 0 or more", config.BatchEvery)

@@ -27,11 +27,11 @@ func inviteCommand() *cobra.Command {
 		Long: `Make an invite: one file with all that a client needs. It holds a password, so
 copy it as you would a private key. The hub cannot show it again.`,
 		Example: "  viewtally invite edge1 --out edge1.invite\n  viewtally invite laptop --role reader > laptop.invite",
-		Args: func(c *cobra.Command, args []string) error {
-			if list {
-				return cobra.NoArgs(c, args)
+		Args: func(_ *cobra.Command, args []string) error {
+			if list && len(args) == 0 {
+				return nil
 			}
-			if len(args) != 1 {
+			if list || len(args) != 1 {
 				return errors.New("give one NAME, or --list")
 			}
 			return jetstream.CheckName(args[0])
@@ -81,7 +81,11 @@ func makeInvite(s *session, request api.InviteRequest, path string) error {
 	if err := invite.Write(path); err != nil {
 		return fmt.Errorf("%w; choose another --out, and add --replace", err)
 	}
-	s.PrintErrf("Wrote %s. Its holder gives it to any command with --invite.\n", path)
+	use := "viewtally top --invite " + filepath.Base(path)
+	if invite.Role == jetstream.Agent {
+		use = "viewtally-agent --invite " + filepath.Base(path) + " LOG"
+	}
+	s.PrintErrf("Wrote %s. Copy it as you would a private key, and use it as in \"%s\".\n", path, use)
 	return nil
 }
 
@@ -126,7 +130,7 @@ func revokeCommand() *cobra.Command {
 		Long: `End an invite and cut its connections. Its events stay in the count. An agent that
 is still running keeps buffering until it is given a new invite. On your own NATS
 servers (hub --nats), only removing its user there cuts it off.`,
-		Args: cobra.ExactArgs(1),
+		Args: cli.MatchUse,
 	}, func(s *session) error {
 		if s.args[0] == s.Invite().Name && s.args[0] != "admin" {
 			return cli.Usagef("that is the invite in use here; revoke it with another admin's")

@@ -21,7 +21,7 @@ func queryCommand() *cobra.Command {
 referrer, device, player, country, host, agent, hour, day and, for admins, viewer.
 Conditions on one dimension are alternatives; those on different ones must all hold.`,
 		Example: "  viewtally query --by day,device --last 7d\n  viewtally query --by referrer --where video=/vod/ocean",
-		Args:    cobra.NoArgs,
+		Args:    cli.MatchUse,
 	}
 	flags := command.Flags()
 	flags.StringSliceVar((*[]string)(&request.By), "by", nil, "group by `DIM,...`")
@@ -35,7 +35,9 @@ Conditions on one dimension are alternatives; those on different ones must all h
 			return err
 		}
 		defer cli.Warn(s.Command, query.Warnings...)
-		if !query.Exact {
+		if !query.Exact && query.Generation == 0 {
+			defer cli.Warn(s.Command, `a query sees only recounted views, and there has been no recount yet; "viewtally batch run" makes one`)
+		} else if !query.Exact {
 			defer cli.Warn(s.Command, fmt.Sprintf(`what came after generation %d is not in these figures; "viewtally batch run" brings it in`, query.Generation))
 		}
 		empty := noValue

@@ -21,7 +21,7 @@ func readingsCommand() *cobra.Command {
 		Short:   "Sum up devices' readings",
 		Long:    "Sum up devices' readings: a row for each device and metric or, with --step, for each step that has any.",
 		Example: "  viewtally readings --last 1h\n  viewtally readings --device cam-7 --metric temp --last 7d --step 1h --csv",
-		Args:    cobra.NoArgs,
+		Args:    cli.MatchUse,
 	}
 	flags := command.Flags()
 	flags.StringVar(&request.Device, "device", "", "only this `DEVICE`")

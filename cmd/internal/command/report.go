@@ -55,7 +55,7 @@ func reportCommand() *cobra.Command {
 		Short:   "Rank the videos in some logs, exactly, with no server",
 		Long:    `Rank the videos in some logs, exactly, with no server. A log may be plain, gzip or zstd, a glob, or "-".`,
 		Example: "  viewtally report /var/log/nginx/access.log*\n  viewtally report access.log --last 7d --html > week.html",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    cli.MatchUse,
 		RunE: func(c *cobra.Command, args []string) error {
 			if _, _, err := serve.CheckTop(top.request, time.Now()); err != nil {
 				return asUsage(err)

@@ -17,7 +17,7 @@ func restoreCommand() *cobra.Command {
 		Short: "Make a hub's data folder from a backup",
 		Long: `Make a hub's data folder from a backup. The folder must be empty or new. A hub started
 on it gives the same figures as the old one, and accepts the same invites.`,
-		Args: cobra.ExactArgs(1),
+		Args: cli.MatchUse,
 		RunE: func(c *cobra.Command, args []string) error {
 			restored, err := backup.Restore(c.Context(), args[0], dir)
 			if err != nil {

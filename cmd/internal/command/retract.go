@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/cmd/internal/table"
 	"github.com/viewtally/viewtally/hub/api"
 )
@@ -27,7 +28,7 @@ out if they are sent again, and later ones count. To count a corrected log, use
 			if !list && !c.Flags().Changed("undo") && request.Reason == "" {
 				return errors.New("say why with --reason, or use --list or --undo")
 			}
-			return cobra.NoArgs(c, args)
+			return cli.MatchUse(c, args)
 		},
 	}
 	flags := command.Flags()

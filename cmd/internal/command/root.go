@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/viewtally/viewtally/cmd/internal/agentcmd"
+	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/cmd/internal/screencmd"
 	"github.com/viewtally/viewtally/internal/version"
 )
@@ -29,7 +30,7 @@ Results go to standard output, and warnings to standard error. The exit code is
 	addGroup(root, "Correct:", trackCommand(), untrackCommand(), rulesCommand(), retractCommand(), batchCommand())
 	addGroup(root, "Look after the data:", verifyCommand(), backupCommand(), restoreCommand())
 	root.AddCommand(&cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the version", Args: cli.MatchUse,
 		RunE: func(c *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(c.OutOrStdout(), "viewtally", version.String())
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/cmd/internal/table"
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/rules"
@@ -19,7 +20,7 @@ func rulesCommand() *cobra.Command {
 
 func rulesShowCommand() *cobra.Command {
 	var asJSON bool
-	command := &cobra.Command{Use: "show", Short: "Print the rules, as a file that \"rules set\" accepts", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "show", Short: "Print the rules, as a file that \"rules set\" accepts", Args: cli.MatchUse}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with the rules' version")
 	return asking(command, func(s *session) error {
 		current, err := api.Call[api.Rules](s.ctx, s.Client, api.RulesShowSubject, api.Empty{})
@@ -42,7 +43,7 @@ func rulesSetCommand() *cobra.Command {
 		Short: "Replace the rules, and recount all history under them",
 		Long: `Check a rules file, show what it would change, and on your word store it as a new
 version and recount. The old figures are served until the new ones are whole.`,
-		Args: cobra.ExactArgs(1),
+		Args: cli.MatchUse,
 	}
 	command.Flags().BoolVar(&request.Yes, "yes", false, "do not ask")
 	out.register(command)
@@ -105,7 +106,7 @@ func printChange(p *printer, c api.Change) {
 		p.line("Events:   %s", text.Count(r.Events))
 	}
 	p.line("Views:    %s -> %s", text.Count(c.Before.Views), text.Count(c.After.Views))
-	p.line("Videos:   %s -> %s; the views of %s change", text.Count(c.Before.Videos), text.Count(c.After.Videos), text.Count(c.Changed))
+	p.line("Videos:   %s -> %s; views differ for %s", text.Count(c.Before.Videos), text.Count(c.After.Videos), text.Plural(c.Changed, "video"))
 	p.line("Requests: %s -> %s", text.Count(c.Before.Requests), text.Count(c.After.Requests))
 	if c.ReadingsBefore+c.ReadingsAfter > 0 {
 		p.line("Readings: %s -> %s", text.Count(c.ReadingsBefore), text.Count(c.ReadingsAfter))

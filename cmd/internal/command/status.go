@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/cmd/internal/table"
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/text"
@@ -19,7 +20,7 @@ func statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show the state of the hub and its agents",
 		Long:  "Show the state of the hub and its agents. With --csv, print the agents.",
-		Args:  cobra.NoArgs,
+		Args:  cli.MatchUse,
 	}
 	out.register(command)
 	return asking(command, func(s *session) error {
@@ -76,7 +77,11 @@ func describeDisk(s api.StreamStatus) string {
 	if s.DaysUntilFull == nil {
 		return free
 	}
-	return fmt.Sprintf("%s; growing by %s a day, so full in %s", free, text.Bytes(s.BytesPerDay), text.Plural(int64(*s.DaysUntilFull), "day"))
+	growth := fmt.Sprintf("%s; growing by %s a day", free, text.Bytes(s.BytesPerDay))
+	if *s.DaysUntilFull > 10*365 {
+		return growth + ", so there is room for over ten years"
+	}
+	return growth + ", so full in " + text.Plural(int64(*s.DaysUntilFull), "day")
 }
 
 func describeBatch(s api.Status) string {

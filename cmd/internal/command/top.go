@@ -44,7 +44,7 @@ func topCommand() *cobra.Command {
 		Use:     "top",
 		Short:   "Rank the videos",
 		Example: "  viewtally top --last 24h --limit 10\n  viewtally top --from 2026-11-01 --to 2026-12-01 --tz Europe/Berlin --limit 0 --csv",
-		Args:    cobra.NoArgs,
+		Args:    cli.MatchUse,
 	}
 	f.register(command)
 	return asking(command, func(s *session) error {

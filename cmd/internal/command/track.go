@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/viewtally/viewtally/cmd/internal/catalogue"
+	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/text"
 	"github.com/viewtally/viewtally/jetstream"
@@ -43,7 +44,7 @@ its title, and has a live counter of its own. Its past views count.`,
 }
 
 func untrackCommand() *cobra.Command {
-	return withHub(&cobra.Command{Use: "untrack ID...", Short: "Take videos out of the catalogue; their events stay", Args: cobra.MinimumNArgs(1)},
+	return withHub(&cobra.Command{Use: "untrack ID...", Short: "Take videos out of the catalogue; their events stay", Args: cli.MatchUse},
 		func(s *session) error { return changeCatalogue(s, api.UntrackSubject, videosOf(s.args, ""), "Removed") })
 }
 

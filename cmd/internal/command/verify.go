@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/viewtally/viewtally/cmd/internal/cli"
 	"github.com/viewtally/viewtally/cmd/internal/table"
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/text"
@@ -20,7 +21,7 @@ func verifyCommand() *cobra.Command {
 
 The exit code is 1 if there is damage that --repair has not mended, or a gap: events
 of which no copy is left. Importing their logs again fills a gap.`,
-		Args: cobra.NoArgs,
+		Args: cli.MatchUse,
 	}
 	out.register(command)
 	command.Flags().BoolVar(&request.Repair, "repair", false, "replace each damaged copy with the whole one")

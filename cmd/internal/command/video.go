@@ -22,7 +22,7 @@ func videoCommand() *cobra.Command {
 		Short:   "Show one video's figures, series and breakdowns",
 		Long:    "Show one video's figures, series and breakdowns. With --csv, print the series.",
 		Example: "  viewtally video /vod/ocean --last 7d --step 1d",
-		Args:    cobra.ExactArgs(1),
+		Args:    cli.MatchUse,
 	}
 	command.Flags().StringVar(&request.Step, "step", "", "`DURATION` of a step of the series, from 1m (default: one that suits the range)")
 	rangeFlags(command.Flags(), &request.Range)

@@ -28,7 +28,7 @@ func Demo() *cobra.Command {
 		Long: `Run a hub, three agents and a simulated audience under the dashboard. Within a
 minute a video goes viral, an agent goes offline and catches up, and estimates
 turn exact. It all lives in a temporary folder, which is removed on exit.`,
-		Args: cobra.NoArgs,
+		Args: cli.MatchUse,
 		RunE: func(c *cobra.Command, _ []string) error {
 			dir, err := os.MkdirTemp("", "viewtally-")
 			if err != nil {

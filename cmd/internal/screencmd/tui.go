@@ -34,7 +34,7 @@ func TUI() *cobra.Command {
 		Short: "Open the dashboard",
 		Long: `Open the live dashboard of a hub; a reader's invite is enough. Press ? there for
 the keys. Without a terminal, print the top 100 once.`,
-		Args: cobra.NoArgs,
+		Args: cli.MatchUse,
 		RunE: func(c *cobra.Command, _ []string) error {
 			invite, err := hub.Invite()
 			if err != nil {
