@@ -56,7 +56,7 @@ func (h *HubFlags) read() (jetstream.Invite, error) {
 			return invite, err
 		}
 	}
-	return jetstream.Invite{}, fmt.Errorf(`no hub has run in %s; start one with "viewtally hub", or give --invite FILE, such as the admin.invite in a hub's --data folder`, DataDir("hub"))
+	return jetstream.Invite{}, fmt.Errorf(`no hub has run in %s; start one with "viewtally hub", or give an invite with --invite FILE, such as admin.invite in its --data`, DataDir("hub"))
 }
 
 var unfitForName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
