@@ -2,17 +2,12 @@ package logfile
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash"
-	"io"
 
 	"github.com/viewtally/viewtally/agent/edge"
 	"github.com/viewtally/viewtally/agent/logformat"
 	"github.com/viewtally/viewtally/internal/event"
 )
-
-// ErrNoRequest says that a log has no identity, since no line of it is a request yet.
-var ErrNoRequest = errors.New("no line is a request")
 
 // An Identity works out a log's source from its opening lines: all those up to
 // and including the first request, whether or not that is kept.
@@ -43,26 +38,4 @@ func (id *Identity) Add(line []byte) (source event.Source, known bool) {
 	id.hash.Write([]byte(id.basePath))
 	copy(source[8:], id.hash.Sum(nil))
 	return source, true
-}
-
-// Identify returns the source of the log that r reads from its start, or
-// ErrNoRequest. Only in a finished log does a line without a newline count.
-func Identify(e *edge.Edge, r io.Reader, path, salt string, finished bool) (event.Source, error) {
-	id, lines := NewIdentity(e, path, salt), NewLines(r)
-	for {
-		line, err := lines.Next()
-		atEnd := errors.Is(err, io.EOF)
-		if err != nil && !atEnd {
-			return event.Source{}, err
-		}
-		if atEnd && finished {
-			line, _ = lines.Rest()
-		}
-		if source, known := id.Add(line); known {
-			return source, nil
-		}
-		if atEnd {
-			return event.Source{}, ErrNoRequest
-		}
-	}
 }

@@ -1,7 +1,6 @@
 package logfile_test
 
 import (
-	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,8 +38,11 @@ func TestBasePath(t *testing.T) {
 func TestIdentity(t *testing.T) {
 	const path, banner = "/log/access.log", "# started\nhello\n"
 	plain := newEdge(t, edge.Options{})
-	identify := func(e *edge.Edge, content, path, salt string) event.Source {
-		source, err := logfile.Identify(e, strings.NewReader(content), path, salt, true)
+	identify := func(e *edge.Edge, content, path, salt string) (source event.Source) {
+		_, _, err := scan(t, logfile.ScanOptions{Edge: e, Path: write(t, content), As: path, Salt: salt, Identified: func(s event.Source) error {
+			source = s
+			return nil
+		}})
 		testkit.Must(t, err)
 		return source
 	}
@@ -79,8 +81,5 @@ func TestIdentity(t *testing.T) {
 	}})
 	if err != nil || len(told) != 1 || told[0] != source || events[0].Source != source {
 		t.Errorf("Scan told of %v, and returned %v", told, err)
-	}
-	if _, err := logfile.Identify(plain, strings.NewReader(strings.TrimSpace(log)), path, "", false); !errors.Is(err, logfile.ErrNoRequest) {
-		t.Errorf("a growing log's unfinished line: got %v", err)
 	}
 }
