@@ -166,7 +166,7 @@ func (d *devicesScreen) columns() []draw.Column {
 		return c
 	}
 	name := func(title string, longest int, of func(api.Summary) string) draw.Column {
-		return column(title, draw.Column{Min: min(longest, 10), Max: longest, Left: true}, func(row api.Summary, width int) draw.Line {
+		return column(title, draw.Column{Min: min(longest, 16), Max: longest, Left: true}, func(row api.Summary, width int) draw.Line {
 			return draw.Plain.Path(of(row), width)
 		})
 	}
