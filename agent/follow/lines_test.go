@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/viewtally/viewtally/agent/internal/agenttest"
+	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/testkit"
 )
 
@@ -44,7 +45,7 @@ func TestLines(t *testing.T) {
 			r.Log(r.log, 1)
 			r.start()
 			r.awaitAll()
-			r.Log(r.log, 8192)
+			r.Log(r.log, event.FullRows)
 			r.awaitAll()
 		},
 		"half a line, a restart, the rest": func(r *rig) {

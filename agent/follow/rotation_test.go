@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/agent/internal/agenttest"
+	"github.com/viewtally/viewtally/internal/event"
 )
 
 // readAndStop leaves the follower stopped at the end of a short log.
@@ -128,7 +129,7 @@ func TestCopyTruncate(t *testing.T) {
 		"while lagging": func(r *rig) {
 			r.startLagging()
 			r.CopyTruncate(r.log, r.log+".1")
-			r.Log(r.log, 75_000)
+			r.Log(r.log, 10*event.FullRows)
 			r.wantEachOnce()
 		},
 		"while stopped, until the new file is longer than the old": func(r *rig) {
@@ -255,7 +256,7 @@ func TestAbsence(t *testing.T) {
 		"emptied while lagging": func(r *rig) {
 			r.startLagging()
 			r.must(os.Truncate(r.log, 0))
-			r.collectUntil(func() bool { return len(r.events) > 50_000 })
+			r.collectUntil(func() bool { return len(r.events) > 6*event.FullRows })
 			r.awaitWarning("lines were missed", r.log)
 		},
 		"not there yet": func(r *rig) {

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// fullRows is where a longer batch stops saving bytes on the wire.
-	fullRows = 16384
+	// FullRows is where a longer batch stops saving bytes on the wire.
+	FullRows = 16384
 	// fullText keeps even an incompressible batch inside one NATS message.
 	fullText = 192 << 10
 
@@ -55,7 +55,7 @@ func equal(s string, b []byte) bool { return len(s)|len(b) == 0 || s == string(b
 func (b *Builder) Len() int { return len(b.groupOf) }
 
 // Full reports whether an agent should send the batch before adding more.
-func (b *Builder) Full() bool { return b.Len() >= fullRows || b.words.size >= fullText }
+func (b *Builder) Full() bool { return b.Len() >= FullRows || b.words.size >= fullText }
 
 // Crowded reports whether the events gathered have more unknown columns than one batch may.
 func (b *Builder) Crowded() bool { return len(b.open.unknown) > maxUnknown }

@@ -17,6 +17,7 @@ import (
 	"github.com/viewtally/viewtally/cmd/internal/agentcmd"
 	"github.com/viewtally/viewtally/hub"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/testkit"
 	"github.com/viewtally/viewtally/jetstream"
 )
@@ -134,7 +135,7 @@ func TestImportOutlastsARestartOfTheHub(t *testing.T) {
 	w, err := os.OpenFile(pipe, os.O_WRONLY, 0)
 	testkit.Must(t, err)
 	defer w.Close()
-	_, err = io.WriteString(w, lines(0, 10_000))
+	_, err = io.WriteString(w, lines(0, 2*event.FullRows))
 	testkit.Must(t, err)
 	testkit.Eventually(t, func() error {
 		if r.requests() == 0 {
@@ -143,11 +144,11 @@ func TestImportOutlastsARestartOfTheHub(t *testing.T) {
 		return nil
 	})
 	r.stopHub()
-	_, err = io.WriteString(w, lines(10_000, 30_000))
+	_, err = io.WriteString(w, lines(2*event.FullRows, 4*event.FullRows))
 	testkit.Must(t, err)
 	w.Close()
 	r.startHub()
-	if said := <-out; !strings.Contains(said, "The hub has") || r.requests() != 30_000 {
+	if said := <-out; !strings.Contains(said, "The hub has") || r.requests() != 4*event.FullRows {
 		t.Errorf("the hub has %d requests, and import said: %s", r.requests(), said)
 	}
 }
