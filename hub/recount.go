@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -33,6 +34,8 @@ func (h *hub) schedule(ctx context.Context) error {
 		if s.Pin != 0 || l.speed.Events() == 0 && l.generation.Revision == s.Revision {
 			return api.Generation{}, nil
 		}
+		// The hub now rests, and would otherwise keep a recount's memory until the next.
+		defer debug.FreeOSMemory()
 		return h.recount(ctx)
 	})
 	for rest := h.BatchEvery; rest > 0 && wait.For(ctx, rest); {

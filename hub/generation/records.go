@@ -65,9 +65,8 @@ func (f *Figures) Add(view *View, from Minute) {
 	f.Views++
 	f.Requests += int64(view.Requests)
 	f.Bytes += view.Bytes
-	if view.Previous < from {
-		f.Viewers++
-	}
+	// One if Previous < from. A branch here would hold up the fetching of the next views.
+	f.Viewers += int64(uint32(view.Previous-from) >> 31)
 }
 
 // A Minute counts the minutes since 1970.

@@ -141,7 +141,7 @@ func TestBadQuestionsSayWhatToDo(t *testing.T) {
 	query := func(r api.QueryRequest) error { _, err := state.Query(t.Context(), r, false); return err }
 	_, longSeries := state.Video(api.VideoRequest{Video: "/a", Step: "1m", Range: api.Range{Last: "30d"}})
 	for want, err := range map[string]error{
-		`did you mean "viewers"?`:      top(api.TopRequest{By: "viewrs"}),
+		`did you mean "viewers"?`:      top(api.TopRequest{By: "viewerz"}),
 		"use 0 for all":                top(api.TopRequest{Limit: new(-1)}),
 		"but not both":                 top(api.TopRequest{Range: api.Range{Last: "1h", To: "2026-01-01"}}),
 		"write it like 2026-11-02":     top(api.TopRequest{Range: api.Range{From: "02/11/2026"}}),

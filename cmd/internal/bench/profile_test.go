@@ -6,14 +6,18 @@ import (
 	"flag"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/viewtally/viewtally/agent"
 	"github.com/viewtally/viewtally/agent/edge"
 	"github.com/viewtally/viewtally/agent/logfile"
+	"github.com/viewtally/viewtally/cmd/internal/report"
 	"github.com/viewtally/viewtally/hub"
+	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/hubtest"
+	"github.com/viewtally/viewtally/hub/rules"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/testkit"
 )
@@ -92,5 +96,30 @@ func BenchmarkAgent(b *testing.B) {
 		stop()
 		testkit.Must(b, running.Wait())
 		h.Stop()
+	}
+}
+
+func countToProfile(b *testing.B, log string) *report.Report {
+	parser, err := edge.New(edge.Options{}, nil)
+	testkit.Must(b, err)
+	counted, err := report.Count(b.Context(), report.Input{Paths: []string{log}, Edge: parser, Rules: rules.Default()})
+	testkit.Must(b, err)
+	return counted
+}
+
+func BenchmarkReport(b *testing.B) {
+	log := logToProfile(b)
+	for b.Loop() {
+		countToProfile(b, log).Close()
+	}
+}
+
+func BenchmarkTopOfANewRange(b *testing.B) {
+	counted := countToProfile(b, logToProfile(b))
+	defer counted.Close()
+	for round := 0; b.Loop(); round++ {
+		from, to := new(bench).rangeOf(round)
+		_, err := counted.Top(api.TopRequest{Range: api.Range{From: from.Format(time.RFC3339), To: to.Format(time.RFC3339)}})
+		testkit.Must(b, err)
 	}
 }

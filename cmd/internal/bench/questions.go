@@ -135,6 +135,7 @@ func (b *bench) query() error {
 func (b *bench) questions() error {
 	const n = 21
 	video := b.truth[0].Video
+	asked := 1000 // past the ranges of earlier jobs
 	for _, q := range []struct {
 		subject, fields string
 		args            []string
@@ -151,18 +152,19 @@ func (b *bench) questions() error {
 		{api.QuerySubject, `"by":"day,device"`, []string{"query", "--by", "day,device"}, false},
 		{api.QuerySubject, `"by":"video,player","limit":100`, []string{"query", "--by", "video,player", "--limit", "100"}, true},
 	} {
-		overNATS, _, err := b.ask(n, q.subject, func(round int) string {
-			if q.ranged {
-				return "{" + q.fields + "," + b.rangeFields(round) + "}"
+		overNATS, _, err := b.ask(n, q.subject, func(int) string {
+			if asked++; q.ranged {
+				return "{" + q.fields + "," + b.rangeFields(asked) + "}"
 			}
 			return "{" + q.fields + "}"
 		})
 		if err != nil {
 			return err
 		}
-		byCommand, err := measure(n, func(round int) error {
+		byCommand, err := measure(n, func(int) error {
 			args := q.args
-			if from, to := b.rangeOf(n + round); q.ranged {
+			asked++
+			if from, to := b.rangeOf(asked); q.ranged {
 				args = slices.Concat(args, []string{"--from", from.Format(time.RFC3339), "--to", to.Format(time.RFC3339)})
 			}
 			_, err := b.Run(b.ctx, args...)
