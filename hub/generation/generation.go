@@ -23,6 +23,7 @@ type Generation struct {
 
 	claims, loose   []Naming
 	byTime, byVideo []uint32 // indexes of Views
+	gists           []gist   // by time
 	videoStarts     []uint32 // in byVideo
 	recent          []uint32
 	figures         []Figures
@@ -89,6 +90,7 @@ func (g *Generation) read() error {
 	g.loose = flat.Records[Naming](sections[looseSection])
 	g.Views = flat.Records[View](sections[viewsSection])
 	g.byTime = flat.Records[uint32](sections[byTimeSection])
+	g.gists = flat.Records[gist](sections[gistsSection])
 	g.byVideo = flat.Records[uint32](sections[byVideoSection])
 	g.videoStarts = flat.Records[uint32](sections[videoStartsSection])
 	g.recent = flat.Records[uint32](sections[recentSection])

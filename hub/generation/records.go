@@ -60,13 +60,25 @@ type Failure struct {
 // Figures sum up the views of one video.
 type Figures struct{ Views, Viewers, Requests, Bytes int64 }
 
-// Add counts a view in figures that cover the minutes since from.
-func (f *Figures) Add(view *View, from Minute) {
+// A gist is all that a ranking needs of a view. Gists are stored by time, so
+// that a range is read straight through.
+type gist struct {
+	bytes           int64
+	video, requests uint32
+	previous        Minute
+	_               uint32
+}
+
+func (v *View) gist() gist {
+	return gist{bytes: v.Bytes, video: v.Video, requests: v.Requests, previous: v.Previous}
+}
+
+// add counts a view in figures that cover the minutes since from.
+func (f *Figures) add(view gist, from Minute) {
 	f.Views++
-	f.Requests += int64(view.Requests)
-	f.Bytes += view.Bytes
-	// One if Previous < from. A branch here would hold up the fetching of the next views.
-	f.Viewers += int64(uint32(view.Previous-from) >> 31)
+	f.Requests += int64(view.requests)
+	f.Bytes += view.bytes
+	f.Viewers += int64(uint32(view.previous-from) >> 31) // one if previous < from, without a branch
 }
 
 // A Minute counts the minutes since 1970.

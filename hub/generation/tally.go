@@ -50,7 +50,7 @@ const cachedFigures = 1 << 21
 
 // Tally returns the figures of the views that started in a span.
 func (g *Generation) Tally(span Span) *Tally {
-	started := g.Started(span)
+	started := g.gists[g.Before(g.byTime, span.From):g.Before(g.byTime, max(span.From, span.To))]
 	if len(started) == len(g.Views) {
 		span = AllTime
 	}
@@ -58,9 +58,8 @@ func (g *Generation) Tally(span Span) *Tally {
 	t.counted.Do(func() {
 		if t.figures = g.figures; span != AllTime {
 			t.figures = make([]Figures, g.VideoCount())
-			for _, index := range started {
-				view := &g.Views[index]
-				t.figures[view.Video].Add(view, span.From)
+			for _, view := range started {
+				t.figures[view.video].add(view, span.From)
 			}
 		}
 		for i := range t.figures {
@@ -123,7 +122,7 @@ func (t *Tally) Best(by Measure, n int) []uint32 {
 // FiguresOf returns the figures of one video over a span, without a Tally of all.
 func (g *Generation) FiguresOf(video int, span Span) (figures Figures) {
 	for _, index := range g.StartedOf(video, span) {
-		figures.Add(&g.Views[index], span.From)
+		figures.add(g.Views[index].gist(), span.From)
 	}
 	return figures
 }

@@ -9,7 +9,10 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"github.com/edsrzf/mmap-go"
 
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/flat"
@@ -28,6 +31,7 @@ const (
 	byTimeSection
 	byVideoSection
 	videoStartsSection
+	gistsSection
 	recentSection
 	figuresSection
 	failuresSection
@@ -100,7 +104,7 @@ func (w *Writer) AddViews(views []View) {
 	recently := w.trailer.Created.Add(-RecentWindow).UnixMilli()
 	for i := range views {
 		view, index := &views[i], len(w.videos)
-		w.figures[view.Video].Add(view, AllTime.From)
+		w.figures[view.Video].add(view.gist(), AllTime.From)
 		w.minutes = append(w.minutes, flat.Key(uint32(MinuteOf(view.First)), index))
 		w.videos = append(w.videos, view.Video)
 		if view.Last >= recently {
@@ -115,7 +119,9 @@ func (w *Writer) Finish(failures []Failure) (*Generation, error) {
 		return nil, errors.New("a generation holds at most 4,294,967,295 views")
 	}
 	w.endSeries()
-	w.addIndexes()
+	if err := w.addGists(w.addIndexes()); err != nil {
+		return nil, fmt.Errorf("write generation: %w", err)
+	}
 	add(w, recentSection, w.recent)
 	add(w, figuresSection, w.figures)
 	add(w, failuresSection, failures)
@@ -146,7 +152,8 @@ func (w *Writer) Discard() {
 	os.Remove(w.file.Name())
 }
 
-func (w *Writer) addIndexes() {
+// addIndexes returns the views' indexes by time.
+func (w *Writer) addIndexes() []uint32 {
 	keys, spare := flat.SortKeys(w.minutes, nil)
 	if cap(spare) < len(keys) {
 		spare = make([]uint64, len(keys))
@@ -168,6 +175,28 @@ func (w *Writer) addIndexes() {
 	add(w, byTimeSection, byTime)
 	add(w, byVideoSection, byVideo)
 	add(w, videoStartsSection, starts[:len(w.ids)+1])
+	return byTime
+}
+
+// addGists reads the views back from the file, which spares keeping them in memory.
+func (w *Writer) addGists(byTime []uint32) error {
+	if err := w.out.Flush(); err != nil || len(byTime) == 0 {
+		return err
+	}
+	written, err := mmap.Map(w.file, mmap.RDONLY, 0)
+	if err != nil {
+		return err
+	}
+	section := w.trailer.Sections[viewsSection]
+	views, gists := flat.Records[View](written[section.Start:section.End]), make([]gist, 0, 4096)
+	for indexes := range slices.Chunk(byTime, cap(gists)) {
+		gists = gists[:0]
+		for _, index := range indexes {
+			gists = append(gists, views[index].gist())
+		}
+		add(w, gistsSection, gists)
+	}
+	return written.Unmap()
 }
 
 // addStrings writes where each string ends, and then the strings.

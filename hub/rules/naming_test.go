@@ -50,6 +50,7 @@ func TestAPathNamesItsVideo(t *testing.T) {
 		"/hls/cam": {"/hls/cam-12.ts", "/hls/cam12.ts", "/hls/cam_720p_00012.ts", "/hls/cam.m3u8", "/hls/cam_720p.m3u8", "/hls/cam_init.mp4",
 			"/hls/cam_low-7.ts", "/hls/cam-chunk-stream0-00001.m4s"},
 		"/hls/cam1":                   {"/hls/cam1-12.ts", "/hls/cam1.m3u8"},
+		"/hls/v100342":                {"/hls/v100342-12.ts", "/hls/v100342_720p_00012.ts", "/hls/v100342.m3u8"},
 		"/hls/stream2":                {"/hls/stream2-12.ts", "/hls/stream2.m3u8"},
 		"/hls/1042":                   {"/hls/1042-12.ts", "/hls/1042/stream_0/data00.ts"},
 		"/vod/a.mp4":                  {"/vod/a.mp4/media_w71_0.ts", "/vod/a.mp4/playlist.m3u8"},

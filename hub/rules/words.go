@@ -90,6 +90,10 @@ func isAnonymous(stem string) bool {
 		if first && isPiece(word) {
 			return true
 		}
+		// A short "v1" is a track, and a long "v100342" somebody's id.
+		if bare, digits := cutNumber(word); first && len(bare) == 1 && len(digits) >= 6 {
+			return false
+		}
 		if first = false; !isFiller(word) {
 			return false
 		}

@@ -55,13 +55,13 @@ func rankingOf(top api.Top) (rows []string) {
 
 func (b *bench) recount() error {
 	ours, err := measure(b.rounds, func(int) error {
-		_, err := b.Run(b.ctx, "batch", "run")
+		_, err := b.client.Recount(b.ctx)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	const job = "`batch run`"
+	const job = "`batch run` over NATS"
 	if _, ok := b.find("duckdb"); !ok {
 		b.row(job, brief(ours.median()))
 		return nil
