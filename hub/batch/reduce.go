@@ -128,8 +128,15 @@ func (r *reducer) nameLooseRuns(worker, partition int, out []generation.Naming) 
 		return nil, err
 	}
 	var open *generation.View
-	for _, run := range runs {
-		key := d.resolve(run)
+	var own, later []generation.Naming // the claims of the viewer in hand, and of those to come
+	if anyLoose {
+		later = d.joined
+	}
+	for i, run := range runs {
+		if i == 0 || run.Viewer != runs[i-1].Viewer {
+			own, later = cutClaims(later, run.Viewer)
+		}
+		key := resolve(run, own)
 		if run.status != 0 {
 			d.failures = append(d.failures, generation.Failure{
 				Video: r.ids.ranks[run.Video], Minute: generation.MinuteOf(run.First), Status: uint32(run.status), Requests: 1,
@@ -151,10 +158,29 @@ func (r *reducer) nameLooseRuns(worker, partition int, out []generation.Naming) 
 	return joined, r.views.spill(worker)
 }
 
-// resolve names a run by the partition's claims, and returns the key that won.
-func (d *desk) resolve(run *looseRun) (key uint64) {
+func compareLoose(a, b *looseRun) int {
+	if a.Viewer != b.Viewer {
+		return cmp.Compare(a.Viewer, b.Viewer)
+	}
+	return cmp.Compare(a.First, b.First)
+}
+
+// cutClaims returns a viewer's claims, and those of the viewers after it.
+func cutClaims(claims []generation.Naming, viewer uint64) (own, later []generation.Naming) {
+	for len(claims) > 0 && claims[0].Viewer < viewer {
+		claims = claims[1:]
+	}
+	end := 0
+	for end < len(claims) && claims[end].Viewer == viewer {
+		end++
+	}
+	return claims[:end], claims[end:]
+}
+
+// resolve names a run by its viewer's claims, and returns the key that won.
+func resolve(run *looseRun, claims []generation.Naming) (key uint64) {
 	key, run.Video = rules.Resolve(run.stem, run.Video, func(key uint64) (uint32, bool) {
-		if claim := generation.ClaimAt(generation.Namings(d.joined, run.Viewer, key), run.First); claim != nil {
+		if claim := generation.ClaimAt(claims, key, run.First); claim != nil {
 			return claim.Video, true
 		}
 		return 0, false

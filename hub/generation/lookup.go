@@ -52,23 +52,30 @@ func (g *Generation) ViewsOf(viewer uint64, id string) []View {
 }
 
 // Claims returns a viewer's claims with a key, oldest first.
-func (g *Generation) Claims(viewer, key uint64) []Naming { return Namings(g.claims, viewer, key) }
+func (g *Generation) Claims(viewer, key uint64) []Naming { return namings(g.claims, viewer, key) }
 
 // Loose returns the stretches of a viewer's loose requests that a key named.
-func (g *Generation) Loose(viewer, key uint64) []Naming { return Namings(g.loose, viewer, key) }
+func (g *Generation) Loose(viewer, key uint64) []Naming { return namings(g.loose, viewer, key) }
 
-// Namings returns the part of a sorted table that has a viewer and a key.
-func Namings(table []Naming, viewer, key uint64) []Naming {
+// namings returns the part of a sorted table that has a viewer and a key.
+func namings(table []Naming, viewer, key uint64) []Naming {
 	return equalRange(table, func(n *Naming) int { return cmp.Or(cmp.Compare(n.Viewer, viewer), cmp.Compare(n.Key, key)) })
 }
 
-// ClaimAt returns the one of a key's claims that holds at an instant, or nil.
-func ClaimAt(claims []Naming, at int64) *Naming {
-	i := sort.Search(len(claims), func(i int) bool { return claims[i].To >= at })
-	if i == len(claims) || claims[i].From > at {
+// ClaimAt returns the one of a viewer's claims that has a key and holds at an instant, or nil.
+func ClaimAt(claims []Naming, key uint64, at int64) *Naming {
+	low, high := 0, len(claims)
+	for low < high { // written out, since a recount comes here for most requests to a shared folder
+		if middle := (low + high) / 2; claims[middle].Key < key || claims[middle].Key == key && claims[middle].To < at {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low == len(claims) || claims[low].Key != key || claims[low].From > at {
 		return nil
 	}
-	return &claims[i]
+	return &claims[low]
 }
 
 // VideoOf returns the video of a viewer's request at an instant, by the manifests in the generation.
@@ -79,7 +86,7 @@ func (g *Generation) VideoOf(verdict rules.Verdict, viewer uint64, at int64) str
 
 // Claimant returns the video of the viewer's claim with a key that holds at an instant.
 func (g *Generation) Claimant(viewer, key uint64, at int64) (video string, ok bool) {
-	if claim := ClaimAt(g.Claims(viewer, key), at); claim != nil {
+	if claim := ClaimAt(g.Claims(viewer, key), key, at); claim != nil {
 		return string(g.ID(claim.Video)), true
 	}
 	return "", false

@@ -17,6 +17,8 @@ const (
 	claimAfter = int64(12 * time.Hour / time.Millisecond)
 	// The manifest may have come from a server whose clock is ahead.
 	claimBefore = int64(5 * time.Second / time.Millisecond)
+	// Claims cover whole minutes, so that one minute's loose requests can be named together.
+	claimUnit = int64(time.Minute / time.Millisecond)
 )
 
 // A Stem is a name that ends in digits. A claim matches the loose requests of
@@ -26,9 +28,14 @@ type Stem struct {
 	digits uint64 // each plus one, a nibble apiece from the top
 }
 
-func fileStem(prefix, stem string) Stem {
-	before, digits := cutNumber(stem)
-	return Stem{family: xxh3.HashStringSeed(before, xxh3.HashString(prefix)), digits: packDigits(digits)}
+func stemOf(name string) Stem {
+	before, digits := cutNumber(name)
+	return Stem{family: xxh3.HashString(before), digits: packDigits(digits)}
+}
+
+// in returns a file's stem as it is in the folder whose prefix has a hash.
+func (s Stem) in(prefix uint64) Stem {
+	return Stem{family: s.family*0x9e3779b97f4a7c15 + bits.RotateLeft64(prefix, 17), digits: s.digits}
 }
 
 // Claims on a folder use made-up digits, in the family of the folder's id. Any

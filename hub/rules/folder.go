@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/viewtally/viewtally/internal/media"
 )
 
@@ -20,8 +22,9 @@ type folder struct {
 	// family is that of the claims which its manifests make.
 	family uint64
 
-	path   string // decoded, with its last slash
-	prefix string // of the ids of files that do have names
+	path       string // decoded, with its last slash
+	prefix     string // of the ids of files that do have names
+	prefixHash uint64
 }
 
 func readFolder(raw string) folder {
@@ -39,6 +42,7 @@ func readFolder(raw string) folder {
 		f.prefix = parent
 	}
 	f.prefix += "/"
+	f.prefixHash = xxh3.HashString(f.prefix)
 	f.video = trimRenditions(dir)
 	f.family = folderFamily(f.video)
 	if parent, name := split(f.video); f.video == dir && parent != "" && mayBeRendition(strings.ToLower(name)) {

@@ -24,6 +24,7 @@ type memo[T any] struct {
 
 	slots []slot[T] // open addressing, at most half full
 	used  int
+	slab  []T // where new values go, many to one allocation
 
 	values  []uint64 // the column's
 	hashes  []xxh3.Uint128
@@ -50,11 +51,19 @@ func (m *memo[T]) take(column *event.Column) {
 	for i, hash := range m.hashes {
 		s := m.find(hash)
 		if s.value == nil {
-			s.hash, s.value = hash, new(m.read(strings.Clone(column.Dict[i])))
+			s.hash, s.value = hash, m.keep(m.read(strings.Clone(column.Dict[i])))
 			m.used++
 		}
 		m.byIndex[i] = s.value
 	}
+}
+
+func (m *memo[T]) keep(value T) *T {
+	if len(m.slab) == cap(m.slab) {
+		m.slab = make([]T, 0, min(2*cap(m.slab)+1, 256))
+	}
+	m.slab = append(m.slab, value)
+	return &m.slab[len(m.slab)-1]
 }
 
 // at returns what the column's i'th value stands for.

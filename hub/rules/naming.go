@@ -15,6 +15,7 @@ type fileName struct {
 	name    string // the video's, or empty if the folder names it
 	// numbered says that a manifest's stem could end within the stem's last digits.
 	numbered bool
+	digits   Stem // if numbered
 	// vague says that a whole file may be a track of a manifest beside it.
 	vague bool
 	// plain says that it is media, and that the folder alone names its video.
@@ -39,6 +40,12 @@ func readFileName(raw string) fileName {
 		f.nameSegment(strings.HasSuffix(lower, ".ts"))
 	default:
 		f.nameWholeFile()
+	}
+	if f.numbered && class == media.Manifest {
+		f.digits = stemOf(f.stem)
+	} else if f.numbered {
+		// No claim takes in the last digit, so ten segments can share a stem, and a run.
+		f.digits = stemOf(f.stem[:len(f.stem)-1] + "0")
 	}
 	f.plain = f.name == "" && !f.numbered && (class == media.Segment || class == media.File)
 	return f
@@ -90,6 +97,7 @@ type naming struct {
 
 // set gives n the built-in naming of a file in a folder.
 func (n *naming) set(dir *folder, file *fileName) {
+	before := n.video
 	n.video, n.note, n.loose = dir.video, &dir.note, dir.loose
 	repeats := file.name != "" && repeatsFolder(dir, file)
 	switch {
@@ -99,15 +107,24 @@ func (n *naming) set(dir *folder, file *fileName) {
 		*n = naming{video: cmp.Or(dir.path+file.name, "/")}
 		return
 	case file.name != "" && !repeats:
-		n.video, n.note, n.loose = dir.prefix+file.name, nil, Stem{}
+		n.video, n.note, n.loose = join(dir.prefix, file.name, before), nil, Stem{}
 	}
 	switch {
 	case repeats || file.class == media.Manifest:
 	case file.vague:
 		n.loose = Stem{dir.family, vagueFile}
 	case file.numbered && n.loose.IsZero():
-		n.loose = fileStem(dir.prefix, file.stem)
+		n.loose = file.digits.in(dir.prefixHash)
 	}
+}
+
+// join returns prefix and name as one. The next segment of a stream mostly has
+// the id of the one before, and then needs no new string.
+func join(prefix, name, before string) string {
+	if rest, ok := strings.CutPrefix(before, prefix); ok && rest == name {
+		return before
+	}
+	return prefix + name
 }
 
 // claims returns the stems that a manifest claims for its folder's video and for its own. Either may be zero.
@@ -118,7 +135,7 @@ func claims(dir *folder, manifest *fileName) (forFolder, forItself Stem) {
 	case manifest.name == "" || repeatsFolder(dir, manifest):
 		return Stem{dir.family, wholeFolder}, Stem{}
 	case manifest.numbered:
-		forItself = fileStem(dir.prefix, manifest.stem)
+		forItself = manifest.digits.in(dir.prefixHash)
 	}
 	return Stem{dir.family, subfolders}, forItself
 }

@@ -17,7 +17,7 @@ type Run struct {
 	// at first, and comes back with later runs of that video from the same Judge.
 	Note *uint32
 	// Loose is set if the viewer's manifests may name another video. All the
-	// run's requests then have one time.
+	// run's requests are then in one minute.
 	Loose  Stem
 	Status uint16 // of a failure, else 0
 	Activity
@@ -89,7 +89,7 @@ func (j *Judge) Claims(report func(*Claim)) {
 // renew extends a claim, as a live player does every few seconds. If a manifest
 // makes a different one, it reports the old, and returns true for a Video to be set.
 func (c *Claim) renew(viewer uint64, stem Stem, at int64, report func(*Claim)) bool {
-	from, to := at-claimBefore, at+claimAfter
+	from, to := (at-claimBefore)/claimUnit*claimUnit, ((at+claimAfter)/claimUnit+1)*claimUnit-1
 	switch {
 	case stem.IsZero():
 		return false
@@ -174,7 +174,7 @@ func (j *Judge) takeRow(row int, report func(*Run)) {
 }
 
 func (r *Run) goesOn(path *ruling, time, gap int64) bool {
-	return r.Video == path.video && r.Loose == path.loose && r.Near(time, time, gap) && (path.loose.IsZero() || time == r.First)
+	return r.Video == path.video && r.Loose == path.loose && r.Near(time, time, gap) && (path.loose.IsZero() || time/claimUnit == r.First/claimUnit)
 }
 
 // takePlainRows extends the run in hand for as long as rows are what most are:

@@ -70,7 +70,8 @@ func (r *request) delivered() bool { return r.Status == 200 && len(r.UserAgent) 
 func (r *request) name(all []request) string {
 	for _, c := range r.claims {
 		if slices.ContainsFunc(all, func(m request) bool {
-			return m.Viewer == r.Viewer && string(m.Path) == c.manifest && m.delivered() && m.Time-5000 <= r.Time && r.Time <= m.Time+12*60*minute
+			return m.Viewer == r.Viewer && string(m.Path) == c.manifest && m.delivered() &&
+				(m.Time-5000)/minute <= r.Time/minute && r.Time/minute <= m.Time/minute+12*60
 		}) {
 			return c.video
 		}
