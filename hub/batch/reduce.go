@@ -117,10 +117,7 @@ func appendNaming(table []generation.Naming, n *generation.Naming, gap int64) []
 func (r *reducer) nameLooseRuns(worker, partition int, out []generation.Naming) ([]generation.Naming, error) {
 	d := &r.desks[worker]
 	anyLoose := false
-	runs, err := r.loose.read(partition, &d.loose, func(run *looseRun) { anyLoose = anyLoose || !run.stem.IsZero() },
-		func(a, b *looseRun) int {
-			return cmp.Or(cmp.Compare(a.Viewer, b.Viewer), cmp.Compare(a.First, b.First))
-		})
+	runs, err := r.loose.read(partition, &d.loose, func(run *looseRun) { anyLoose = anyLoose || !run.stem.IsZero() }, compareLoose)
 	if err == nil && anyLoose {
 		d.joined, err = r.readClaims(worker, partition, d.joined[:0])
 	}
