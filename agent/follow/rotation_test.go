@@ -234,6 +234,7 @@ func TestReplacement(t *testing.T) {
 			r.Log(r.log, 20)
 			r.start()
 			r.awaitWarning("was changed where it had been read")
+			r.collectUntil(func() bool { return len(r.events) > r.Written })
 			r.stop()
 			if len(r.events) != r.Written+1 { // the one line that both versions have
 				r.t.Errorf("got %d events for %d requests", len(r.events), r.Written)
