@@ -27,7 +27,7 @@ func (s *site) spoolFiles() []string {
 // spoolAlone has the agent spool some lines with the hub away, and leaves it running.
 func (s *site) spoolAlone(lines int) {
 	s.stopHub()
-	s.config.HTTP = freeAddress(s.TB)
+	s.config.HTTP = testkit.FreeAddress(s.TB)
 	s.Log(s.log, lines)
 	s.startAgent()
 	s.awaitMetric("backlog_events", lines)
@@ -86,7 +86,7 @@ func TestSpool(t *testing.T) {
 		},
 		"full, with the hub away": func(s *site) {
 			s.stopHub()
-			s.config.HTTP, s.config.SpoolMax = freeAddress(s.TB), spool.MinSize
+			s.config.HTTP, s.config.SpoolMax = testkit.FreeAddress(s.TB), spool.MinSize
 			s.startAgent()
 			s.awaitMetric("backlog_events", 0)
 			body, messages := strings.Repeat(`{"video":"v"}`, 10_000), 0
@@ -189,7 +189,7 @@ func TestHub(t *testing.T) {
 			})
 		},
 		"gets what was waiting for the flush when the agent stops": func(s *site) {
-			s.config.HTTP, s.config.Flush = freeAddress(s.TB), time.Hour
+			s.config.HTTP, s.config.Flush = testkit.FreeAddress(s.TB), time.Hour
 			s.Log(s.log, 1)
 			s.startAgent()
 			s.awaitMetric("hub_connected", 1)
@@ -246,7 +246,7 @@ func (s *site) useInviteFile() (replace func(jetstream.Invite)) {
 func TestWhatStopsAnAgentFromStarting(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.config.HTTP = freeAddress(t)
+	s.config.HTTP = testkit.FreeAddress(t)
 	s.startAgent()
 	s.awaitSaid("listening")
 	for want, change := range map[string]func(*agent.Config){

@@ -9,6 +9,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/testkit"
 )
 
 // BenchmarkLogToHub gives the lines that an agent, in a process of its own,
@@ -37,7 +38,7 @@ func BenchmarkLogToHub(b *testing.B) {
 func BenchmarkViews(b *testing.B) {
 	const messages = 100_000
 	s := newSite(b)
-	s.config.HTTP, s.config.Logs, s.config.Flush = freeAddress(b), nil, 0
+	s.config.HTTP, s.config.Logs, s.config.Flush = testkit.FreeAddress(b), nil, 0
 	process := s.spawnAgent()
 	s.awaitMetric("hub_connected", 1)
 	for b.Loop() {

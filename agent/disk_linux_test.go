@@ -21,7 +21,7 @@ func TestTheDiskFillsWhileTheHubIsAway(t *testing.T) {
 		t.Skipf("cannot make a small disk: %v: %s", err, out)
 	}
 	s.stopHub()
-	s.config.HTTP = freeAddress(t)
+	s.config.HTTP = testkit.FreeAddress(t)
 	s.Log(s.log, 100)
 	process := s.spawnAgent(onSmallDisk...)
 	s.awaitMetric("backlog_events", 100)

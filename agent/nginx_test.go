@@ -16,7 +16,7 @@ import (
 func TestNginxUnderLoadWithLogrotate(t *testing.T) {
 	t.Parallel()
 	nginx, logrotate := testkit.Need(t, "nginx"), testkit.Need(t, "logrotate")
-	s, address := newSite(t), freeAddress(t)
+	s, address := newSite(t), testkit.FreeAddress(t)
 	at := func(name string) string { return filepath.Join(s.dir, name) }
 	s.Append(at("nginx.conf"), fmt.Sprintf(`daemon off; master_process off; pid %[1]s/nginx.pid; events {}
 		http {

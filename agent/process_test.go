@@ -95,7 +95,7 @@ func TestAnOutageAKillAndTheLossOfTheLogs(t *testing.T) {
 	}
 	s := newSite(t)
 	s.stopHub()
-	s.config.HTTP = freeAddress(t)
+	s.config.HTTP = testkit.FreeAddress(t)
 	s.spawnAgent()
 	s.awaitMetric("backlog_events", 0)
 	for s.Written < lines {
@@ -120,7 +120,7 @@ func TestABacklogOfManyLogsDrainsWithFewDescriptors(t *testing.T) {
 	}
 	s := newSite(t)
 	s.stopHub()
-	s.config.HTTP, s.config.Logs = freeAddress(t), []string{filepath.Join(s.dir, "*.log")}
+	s.config.HTTP, s.config.Logs = testkit.FreeAddress(t), []string{filepath.Join(s.dir, "*.log")}
 	random, noise := rand.NewChaCha8([32]byte{}), make([]byte, noiseSize)
 	for n := range rounds * logs {
 		var lines strings.Builder

@@ -38,7 +38,7 @@ func (s *site) awaitReadings(least int) {
 func TestReadingsOverHTTP(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.config.HTTP, s.config.Logs = freeAddress(t), nil
+	s.config.HTTP, s.config.Logs = testkit.FreeAddress(t), nil
 	s.startAgent()
 	s.awaitMetric("hub_connected", 1)
 	for _, tc := range []struct{ query, body, want string }{
@@ -68,7 +68,7 @@ func TestMQTTReadingsArriveOnceEachThroughKillsAndAnOutage(t *testing.T) {
 		each = 25_000
 	}
 	s, broker := newSite(t), mqtttest.Start(t)
-	s.config.HTTP, s.config.Logs, s.config.MQTT.URL = freeAddress(t), nil, broker.Address
+	s.config.HTTP, s.config.Logs, s.config.MQTT.URL = testkit.FreeAddress(t), nil, broker.Address
 	s.spawnAgent()
 	s.awaitMetric("mqtt_connected", 1)
 
@@ -136,7 +136,7 @@ func BenchmarkBulkReadings(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			s, random := newSite(b), rand.New(rand.NewPCG(1, 1))
-			s.config.HTTP, s.config.Logs, s.config.Flush = freeAddress(b), nil, 0
+			s.config.HTTP, s.config.Logs, s.config.Flush = testkit.FreeAddress(b), nil, 0
 			process := s.spawnAgent()
 			s.awaitMetric("hub_connected", 1)
 			sent := 0

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -64,7 +62,7 @@ func runSites(t *testing.T, cases map[string]func(*site)) {
 }
 
 func newSite(tb testing.TB) *site {
-	s := &site{dir: tb.TempDir(), hubData: tb.TempDir(), hubAddress: freeAddress(tb), stopAgent: func() {}}
+	s := &site{dir: tb.TempDir(), hubData: tb.TempDir(), hubAddress: testkit.FreeAddress(tb), stopAgent: func() {}}
 	s.TB, s.log = tb, filepath.Join(s.dir, "access.log")
 	s.startHub()
 	s.config = agent.Config{
@@ -197,25 +195,4 @@ func (s *site) postViews(n int) {
 var ports struct {
 	sync.Mutex
 	taken map[int]bool
-}
-
-// freeAddress returns a loopback address that stays free while its server is
-// down, since its port lies below those that the system hands out.
-func freeAddress(tb testing.TB) string {
-	ports.Lock()
-	defer ports.Unlock()
-	if ports.taken == nil {
-		ports.taken = map[int]bool{}
-	}
-	for range 100 {
-		port := 20000 + rand.N(10000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			if listener.Close(); !ports.taken[port] {
-				ports.taken[port] = true
-				return listener.Addr().String()
-			}
-		}
-	}
-	tb.Fatal("no port is free")
-	return ""
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -31,9 +30,8 @@ func startCluster(t *testing.T) (urls []string) {
 	}
 	var addresses, routes []string
 	for range 3 {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		testkit.Must(t, errors.Join(err, free.Close()))
-		addresses, routes = append(addresses, free.Addr().String()), append(routes, fmt.Sprintf(`"nats://route:%s@%s"`, password, free.Addr()))
+		free := testkit.FreeAddress(t)
+		addresses, routes = append(addresses, free), append(routes, fmt.Sprintf(`"nats://route:%s@%s"`, password, free))
 	}
 	t.Setenv("NATS_ROUTES", "["+strings.Join(routes, ", ")+"]")
 	t.Setenv("NATS_LISTEN", `"127.0.0.1:-1"`)

@@ -163,7 +163,7 @@ func TestARetainedMessageWithoutATimeIsTakenOnlyWhenFresh(t *testing.T) {
 
 func TestTLSAndPasswords(t *testing.T) {
 	t.Parallel()
-	dir, address := t.TempDir(), mqtttest.FreeAddress(t)
+	dir, address := t.TempDir(), testkit.FreeAddress(t)
 	write := func(name, kind string, der []byte) string {
 		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
 		return filepath.Join(dir, name)

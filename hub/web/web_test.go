@@ -43,9 +43,7 @@ type site struct {
 }
 
 func start(t *testing.T, config hub.Config) *site {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, errors.Join(err, free.Close()))
-	config.HTTP = free.Addr().String()
+	config.HTTP = testkit.FreeAddress(t)
 	s := &site{Hub: hubtest.Start(t, config), t: t, base: "http://" + config.HTTP, client: http.DefaultClient}
 	s.reader = s.invite("page", jetstream.Reader)
 	hubtest.Ask[api.Catalogue](s.Hub, api.TrackSubject, api.TrackRequest{Videos: []api.Tracked{{Video: "/vod/ocean"}, {Video: "new & unseen"}}})

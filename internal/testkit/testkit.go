@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/viewtally/viewtally/internal/freeport"
 )
 
 // patience is long enough for a loaded machine under the race detector. It
@@ -66,4 +68,12 @@ func Must(tb testing.TB, err error) {
 	if err != nil {
 		tb.Fatal(err)
 	}
+}
+
+// FreeAddress returns a loopback address that stays free while its server is down.
+func FreeAddress(tb testing.TB) string {
+	tb.Helper()
+	address, err := freeport.Loopback()
+	Must(tb, err)
+	return address
 }

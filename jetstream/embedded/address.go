@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/viewtally/viewtally/internal/freeport"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -96,6 +97,10 @@ func claim(listen string) (netip.AddrPort, error) {
 	if err != nil {
 		return netip.AddrPort{}, fmt.Errorf("--listen %s: %w; give HOST:PORT, such as 127.0.0.1:4222", listen, err)
 	}
+	ip := cmp.Or(wanted.AddrPort().Addr().Unmap(), netip.IPv4Unspecified())
+	if wanted.Port == 0 {
+		return freeport.On(ip)
+	}
 	listener, err := net.ListenTCP("tcp", wanted)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return netip.AddrPort{}, fmt.Errorf("%s is in use; stop the program that has it, or choose another port with --listen", listen)
@@ -103,6 +108,5 @@ func claim(listen string) (netip.AddrPort, error) {
 	if err != nil {
 		return netip.AddrPort{}, fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	ip := cmp.Or(wanted.AddrPort().Addr().Unmap(), netip.IPv4Unspecified())
-	return netip.AddrPortFrom(ip, listener.Addr().(*net.TCPAddr).AddrPort().Port()), listener.Close()
+	return netip.AddrPortFrom(ip, wanted.AddrPort().Port()), listener.Close()
 }

@@ -30,7 +30,7 @@ type Broker struct {
 func Start(tb testing.TB, settings ...string) *Broker {
 	tb.Helper()
 	dir := tb.TempDir()
-	b := &Broker{Address: FreeAddress(tb), tb: tb, config: filepath.Join(dir, "broker.conf")}
+	b := &Broker{Address: testkit.FreeAddress(tb), tb: tb, config: filepath.Join(dir, "broker.conf")}
 	self, err := user.Current()
 	testkit.Must(tb, err)
 	testkit.Must(tb, os.WriteFile(b.config, fmt.Appendf(nil,
@@ -43,14 +43,6 @@ func Start(tb testing.TB, settings ...string) *Broker {
 
 // Tool returns the path of one of the broker's programs, such as "pub".
 func Tool(tb testing.TB, name string) string { return testkit.Need(tb, program+"_"+name) }
-
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress(tb testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(tb, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
 
 // Listener returns the setting that opens an address.
 func Listener(address string) string {

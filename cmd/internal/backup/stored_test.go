@@ -17,10 +17,10 @@ import (
 	"testing"
 
 	"github.com/viewtally/viewtally/agent"
-	"github.com/viewtally/viewtally/cmd/internal/rig"
 	"github.com/viewtally/viewtally/hub"
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/hubtest"
+	"github.com/viewtally/viewtally/internal/freeport"
 	"github.com/viewtally/viewtally/internal/testkit"
 	"github.com/viewtally/viewtally/jetstream"
 )
@@ -103,7 +103,7 @@ func writeStored(t *testing.T) (dir string) {
 	for n := range 3 {
 		lines = fmt.Appendf(lines, `192.0.2.%d - - [02/Nov/2026:10:00:00 +0000] "GET /v/small.mp4 HTTP/1.1" 200 20 "-" "Mozilla/5.0"`+"\n", n)
 	}
-	address, err := rig.FreeAddress()
+	address, err := freeport.Loopback()
 	testkit.Must(t, errors.Join(err, os.WriteFile(log, lines, 0o600)))
 	stop := runAgent(t, agent.Config{Invite: invite, Data: filepath.Join(dir, "agent"), Logs: []string{log}, HTTP: address})
 	awaitViews(t, h, storedViews-10)

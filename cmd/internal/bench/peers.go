@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/cmd/internal/rig"
+	"github.com/viewtally/viewtally/internal/freeport"
 )
 
 //go:embed peers
@@ -97,7 +98,7 @@ func (b *bench) recountInClickHouse() (times samples, views string, err error) {
 
 // rankInRedis times n requests for the top 100 of a sorted set of the true views.
 func (b *bench) rankInRedis(program string, n int) (samples, error) {
-	address, err := rig.FreeAddress()
+	address, err := freeport.Loopback()
 	if err != nil {
 		return nil, err
 	}
@@ -135,11 +136,11 @@ var rowsIngested = regexp.MustCompile(`vl_rows_ingested_total\{[^}]*file[^}]*\} 
 
 // shipWithVLAgent has vlagent parse a JSON log into its disk buffer, and returns its CPU time and peak memory.
 func (b *bench) shipWithVLAgent(program, log string) (cpu time.Duration, memory string, err error) {
-	address, err := rig.FreeAddress()
+	address, err := freeport.Loopback()
 	if err != nil {
 		return 0, "", err
 	}
-	nowhere, err := rig.FreeAddress()
+	nowhere, err := freeport.Loopback()
 	if err != nil {
 		return 0, "", err
 	}

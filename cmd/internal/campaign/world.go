@@ -14,6 +14,7 @@ import (
 
 	"github.com/viewtally/viewtally/cmd/internal/rig"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/freeport"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -51,7 +52,7 @@ func newWorld(ctx context.Context, o options, dir string, out io.Writer) (w *wor
 	if w.Site, err = rig.NewSite(o.bin, dir); err != nil {
 		return w, err
 	}
-	if w.metrics, err = rig.FreeAddress(); err != nil {
+	if w.metrics, err = freeport.Loopback(); err != nil {
 		return w, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -91,7 +92,7 @@ func (w *world) addEdge(ctx context.Context, name string) (err error) {
 	}
 	w.edges = append(w.edges, e)
 	w.mount(name)
-	e.http, err = rig.FreeAddress()
+	e.http, err = freeport.Loopback()
 	if err = errors.Join(err, os.WriteFile(e.log, nil, 0o600)); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/viewtally/viewtally/cmd/internal/audience"
 	"github.com/viewtally/viewtally/cmd/internal/rig"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/freeport"
 	"github.com/viewtally/viewtally/internal/testkit"
 	"github.com/viewtally/viewtally/jetstream"
 )
@@ -81,7 +82,7 @@ func TestMovingToAClusterWhoseHubsAgree(t *testing.T) {
 
 // moveFrom backs up a hub that no agent can reach, and restores it where the cluster's first hub will be.
 func (f *fleet) moveFrom(old *rig.Process) {
-	closed, err := rig.FreeAddress()
+	closed, err := freeport.Loopback()
 	testkit.Must(f.tb, err)
 	old.Args = append(old.Args, "--listen", closed)
 	testkit.Must(f.tb, errors.Join(old.Start(), f.AwaitHub(f.ctx, old)))

@@ -15,6 +15,7 @@ import (
 	"github.com/viewtally/viewtally/cmd/internal/audience"
 	"github.com/viewtally/viewtally/cmd/internal/rig"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/freeport"
 	"github.com/viewtally/viewtally/internal/testkit"
 )
 
@@ -35,7 +36,7 @@ func TestFFmpegPlayingThroughNginxMakesOneViewEach(t *testing.T) {
 	play("-i v/intro.mp4 -c copy -hls_time 1 -hls_playlist_type vod hls/ocean/index.m3u8")
 	play("-i v/intro.mp4 -c copy -seg_duration 1 dash/city/manifest.mpd")
 
-	address, err := rig.FreeAddress()
+	address, err := freeport.Loopback()
 	testkit.Must(t, err)
 	config := fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; events {}
 		http { client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;

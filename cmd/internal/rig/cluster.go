@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/freeport"
 )
 
 // Password is that of every user of a Cluster.
@@ -38,7 +39,7 @@ func (s *Site) StartCluster(agents ...string) (*Cluster, error) {
 	}
 	var addresses, routes, urls []string
 	for len(addresses) < 6 {
-		address, err := FreeAddress()
+		address, err := freeport.Loopback()
 		if err != nil {
 			return nil, err
 		}

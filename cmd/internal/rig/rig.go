@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/viewtally/viewtally/cmd/internal/audience"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/freeport"
 	"github.com/viewtally/viewtally/jetstream"
 )
 
@@ -31,15 +31,6 @@ func Build(dir string) error {
 	return nil
 }
 
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
 // A Site is a folder with one hub and its agents.
 type Site struct {
 	Bin, Dir string
@@ -50,7 +41,7 @@ type Site struct {
 
 // NewSite returns a site in dir that runs the programs in bin. The caller must Close it.
 func NewSite(bin, dir string) (*Site, error) {
-	address, err := FreeAddress()
+	address, err := freeport.Loopback()
 	return &Site{Bin: bin, Dir: dir, Address: address}, err
 }
 

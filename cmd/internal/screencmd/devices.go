@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"time"
 
@@ -32,15 +31,6 @@ var sensors = []sensor{
 	{"encoder-1", "bitrate_kbps", 4500, 600, 120, 0},
 	{"encoder-1", "cpu", 55, 20, 3, 0},
 	{"kiosk-lobby", "temp", 33, 6, 0.3, 25 * time.Minute},
-}
-
-// freeAddress returns a loopback address that nothing listens on.
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }
 
 // playDevices posts readings to an agent until ctx ends. Like real devices,

@@ -13,6 +13,7 @@ import (
 	"github.com/viewtally/viewtally/agent"
 	"github.com/viewtally/viewtally/cmd/internal/audience"
 	"github.com/viewtally/viewtally/hub/api"
+	"github.com/viewtally/viewtally/internal/freeport"
 	"github.com/viewtally/viewtally/internal/wait"
 )
 
@@ -59,7 +60,7 @@ func playStory(ctx context.Context, client *api.Client, dir string, tell func(st
 	}
 	group, running := errgroup.WithContext(ctx)
 	s := &story{client: client, dir: dir, crowd: crowd, agents: group, stop: make([]context.CancelFunc, len(edgeNames))}
-	if s.devicesTo, err = freeAddress(); err != nil {
+	if s.devicesTo, err = freeport.Loopback(); err != nil {
 		return err
 	}
 	group.Go(func() error { playDevices(running, s.devicesTo); return nil })
