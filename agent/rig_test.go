@@ -191,8 +191,3 @@ func (s *site) postViews(n int) {
 	}
 	senders.Wait()
 }
-
-var ports struct {
-	sync.Mutex
-	taken map[int]bool
-}
