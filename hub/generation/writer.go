@@ -12,8 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/edsrzf/mmap-go"
-
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/flat"
 )
@@ -57,7 +55,7 @@ type trailer struct {
 const RecentWindow = 2 * time.Minute
 
 // A Writer streams a generation to a file. Call AddClaims, AddLoose, AddViews
-// and AddPoint in that order, then Finish. It holds 20 bytes a view in memory.
+// and AddPoint in that order, then Finish. It holds 40 bytes a view in memory.
 type Writer struct {
 	path    string
 	file    *os.File
@@ -70,7 +68,7 @@ type Writer struct {
 	ids, texts []string
 	figures    []Figures
 	minutes    []uint64 // a flat.Key for each view
-	videos     []uint32
+	gists      []gist
 	recent     []uint32
 	series     seriesWriter
 }
@@ -103,10 +101,10 @@ func (w *Writer) AddViews(views []View) {
 	add(w, viewsSection, views)
 	recently := w.trailer.Created.Add(-RecentWindow).UnixMilli()
 	for i := range views {
-		view, index := &views[i], len(w.videos)
+		view, index := &views[i], len(w.gists)
 		w.figures[view.Video].add(view.gist(), AllTime.From)
 		w.minutes = append(w.minutes, flat.Key(uint32(MinuteOf(view.First)), index))
-		w.videos = append(w.videos, view.Video)
+		w.gists = append(w.gists, view.gist())
 		if view.Last >= recently {
 			w.recent = append(w.recent, uint32(index))
 		}
@@ -115,13 +113,11 @@ func (w *Writer) AddViews(views []View) {
 
 // Finish writes the failures and the indexes, and opens the generation.
 func (w *Writer) Finish(failures []Failure) (*Generation, error) {
-	if uint64(len(w.videos)) > math.MaxUint32 {
+	if uint64(len(w.gists)) > math.MaxUint32 {
 		return nil, errors.New("a generation holds at most 4,294,967,295 views")
 	}
 	w.endSeries()
-	if err := w.addGists(w.addIndexes()); err != nil {
-		return nil, fmt.Errorf("write generation: %w", err)
-	}
+	w.addGists(w.addIndexes())
 	add(w, recentSection, w.recent)
 	add(w, figuresSection, w.figures)
 	add(w, failuresSection, failures)
@@ -130,7 +126,7 @@ func (w *Writer) Finish(failures []Failure) (*Generation, error) {
 	add(w, seriesPlacesSection, w.series.places)
 	w.addStrings(seriesNameEndsSection, w.series.names)
 
-	w.trailer.ViewCount, w.trailer.Took = int64(len(w.videos)), time.Since(w.trailer.Created)
+	w.trailer.ViewCount, w.trailer.Took = int64(len(w.gists)), time.Since(w.trailer.Created)
 	for _, figures := range w.figures {
 		w.trailer.Videos += min(figures.Views, 1)
 	}
@@ -168,7 +164,7 @@ func (w *Writer) addIndexes() []uint32 {
 	next := starts[1:] // each ends up as the start of the video after it
 	for i, key := range keys {
 		index := uint32(key)
-		video := w.videos[index]
+		video := w.gists[index].video
 		byTime[i], byVideo[next[video]] = index, index
 		next[video]++
 	}
@@ -178,25 +174,17 @@ func (w *Writer) addIndexes() []uint32 {
 	return byTime
 }
 
-// addGists reads the views back from the file, which spares keeping them in memory.
-func (w *Writer) addGists(byTime []uint32) error {
-	if err := w.out.Flush(); err != nil || len(byTime) == 0 {
-		return err
-	}
-	written, err := mmap.Map(w.file, mmap.RDONLY, 0)
-	if err != nil {
-		return err
-	}
-	section := w.trailer.Sections[viewsSection]
-	views, gists := flat.Records[View](written[section.Start:section.End]), make([]gist, 0, 4096)
-	for indexes := range slices.Chunk(byTime, cap(gists)) {
-		gists = gists[:0]
+// addGists writes the gists in order of time. To read them back from the file
+// instead would jump all over it, which thrashes where memory is short.
+func (w *Writer) addGists(byTime []uint32) {
+	ordered := make([]gist, 0, 4096)
+	for indexes := range slices.Chunk(byTime, cap(ordered)) {
+		ordered = ordered[:0]
 		for _, index := range indexes {
-			gists = append(gists, views[index].gist())
+			ordered = append(ordered, w.gists[index])
 		}
-		add(w, gistsSection, gists)
+		add(w, gistsSection, ordered)
 	}
-	return written.Unmap()
 }
 
 // addStrings writes where each string ends, and then the strings.
