@@ -73,7 +73,7 @@ func (h *hub) join(ctx context.Context, conn *nats.Conn) (err error) {
 	if s.shelf, err = cluster.OpenShelf(ctx, h.streams, h.generations); err != nil {
 		return err
 	}
-	if s.tasks, err = cluster.OpenTasks(ctx, h.streams, s.team, h.generations.ScratchPath, h.Logger); err != nil {
+	if s.tasks, err = cluster.OpenTasks(ctx, h.streams, s.team, h.generations.ScratchFile, h.Logger); err != nil {
 		return err
 	}
 	head, err := s.shelf.Head(ctx)

@@ -17,7 +17,7 @@ import (
 const (
 	// DefaultSplitFrom is the number of events from which hubs share a recount.
 	DefaultSplitFrom = 20_000_000
-	tasksPerPeer     = 4
+	tasksPerPeer     = 2
 	// mergeCost is what merging and publishing take beyond sending runs and fetching
 	// the result, as a share of the work of reading all segments.
 	mergeCost = 0.2
@@ -46,7 +46,7 @@ func (h *hub) count(ctx context.Context, snapshot *master.Snapshot, s *settings.
 		return err
 	}
 	merged, err := job.Collect(ctx,
-		func(task cluster.Task, result io.Reader) error { return note(task, count.Merge(result)) },
+		func(task cluster.Task, result *io.SectionReader) error { return note(task, count.Merge(result)) },
 		func(task cluster.Task) error {
 			return note(task, count.Read(ctx, h.segmentsOf(task), s.Retracted, func(float64) {}))
 		})
@@ -84,10 +84,10 @@ func (h *hub) countTask(ctx context.Context, task cluster.Task, result io.Writer
 	if s.Revision != task.Revision {
 		return errors.New("the settings have changed since it began")
 	}
-	count := batch.New(s.CountOptions(h.generations.ScratchPath(), runtime.GOMAXPROCS(0)))
+	count := batch.NewPart(s.CountOptions(h.generations.ScratchPath(), runtime.GOMAXPROCS(0)), result)
 	defer count.Close()
 	if err := count.Read(ctx, h.segmentsOf(task), s.Retracted, func(float64) {}); err != nil {
 		return err
 	}
-	return count.Export(ctx, result)
+	return count.Export()
 }

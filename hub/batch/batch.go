@@ -43,27 +43,25 @@ type Count struct {
 	options Options
 	workers []*worker
 
-	ids, texts *dictionary
-	series     *dictionary
-	views      *shuffle[generation.View]
-	claims     *shuffle[generation.Naming]
-	loose      *shuffle[looseRun]
+	aside              *aside
+	ids, texts, series dictionary
+	views              *shuffle[generation.Run]
+	claims             *shuffle[generation.Naming]
+	loose              *shuffle[looseRun]
 }
 
 // New starts a count. The caller must Close it.
 func New(options Options) *Count {
-	dir, memory := filepath.Dir(options.Path), cmp.Or(options.Memory, defaultMemory)
+	a, memory := &aside{dir: filepath.Dir(options.Path)}, cmp.Or(options.Memory, defaultMemory)
 	c := &Count{
 		options: options,
-		ids:     newDictionary(),
-		texts:   newDictionary(),
-		series:  newDictionary(),
-		views:   newShuffle(dir, options.Workers, memory*5/8, func(v *generation.View) uint64 { return v.Viewer }),
-		claims:  newShuffle(dir, options.Workers, memory/4, func(n *generation.Naming) uint64 { return n.Viewer }),
-		loose:   newShuffle(dir, options.Workers, memory/8, func(r *looseRun) uint64 { return r.Viewer }),
+		aside:   a,
+		views:   newShuffle(a, options.Workers, memory*5/8, func(r *generation.Run) uint64 { return r.Viewer }),
+		claims:  newShuffle(a, options.Workers, memory/4, func(n *generation.Naming) uint64 { return n.Viewer }),
+		loose:   newShuffle(a, options.Workers, memory/8, func(r *looseRun) uint64 { return r.Viewer }),
 	}
 	for number := range options.Workers {
-		c.workers = append(c.workers, newWorker(c, number, newSampler(c.series, dir, memory/2/options.Workers)))
+		c.workers = append(c.workers, newWorker(c, number, newSampler(&c.series, a, memory/2/options.Workers)))
 	}
 	return c
 }
@@ -72,15 +70,14 @@ func New(options Options) *Count {
 // number may be in one call at a time. Batches with readings need their Number.
 func (c *Count) Add(worker int, batch *event.Batch) error {
 	c.workers[worker].add(batch)
-	return errors.Join(c.spill(worker), c.workers[worker].sampler.add(batch))
-}
-
-func (c *Count) spill(worker int) error {
-	return errors.Join(c.views.spill(worker), c.claims.spill(worker), c.loose.spill(worker))
+	return errors.Join(c.views.makeRoom(worker), c.claims.makeRoom(worker), c.loose.makeRoom(worker), c.workers[worker].sampler.add(batch))
 }
 
 // Finish writes the generation, which the caller must Release.
 func (c *Count) Finish(ctx context.Context) (*generation.Generation, error) {
+	for _, w := range c.workers {
+		w.judge = nil // its memory is of more use to what follows
+	}
 	ids, texts := c.ids.sort(), c.texts.sort()
 	stamp := c.options.Stamp
 	stamp.Rules = c.options.Rules.Text
@@ -91,10 +88,10 @@ func (c *Count) Finish(ctx context.Context) (*generation.Generation, error) {
 	defer out.Discard()
 
 	r := newReducer(c, ids, texts)
-	if err := inOrder(ctx, c.options.Workers, r.joinClaims, out.AddClaims); err != nil {
+	if err := inOrder(ctx, c.options.Workers, r.name, out.AddNamings); err != nil {
 		return nil, err
 	}
-	if err := inOrder(ctx, c.options.Workers, r.nameLooseRuns, out.AddLoose); err != nil {
+	if err := out.ExpectViews(c.views.len()); err != nil {
 		return nil, err
 	}
 	if err := inOrder(ctx, c.options.Workers, r.joinViews, out.AddViews); err != nil {
@@ -106,12 +103,5 @@ func (c *Count) Finish(ctx context.Context) (*generation.Generation, error) {
 	return out.Finish(r.failures())
 }
 
-// Close frees the count's memory and temporary files.
-func (c *Count) Close() {
-	c.views.close()
-	c.claims.close()
-	c.loose.close()
-	for _, w := range c.workers {
-		w.sampler.close()
-	}
-}
+// Close frees the count's temporary file.
+func (c *Count) Close() { c.aside.close() }

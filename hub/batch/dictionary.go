@@ -1,11 +1,13 @@
 package batch
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/zeebo/xxh3"
+	"github.com/viewtally/viewtally/internal/flat"
+	"github.com/viewtally/viewtally/internal/hashed"
 )
 
 const dictionaryShards = 64
@@ -15,30 +17,35 @@ const dictionaryShards = 64
 type dictionary struct {
 	shards [dictionaryShards]struct {
 		sync.Mutex
-		numbers map[string]uint32
-		_       [48]byte // to fill a cache line
+		numbers hashed.Table[uint32]
+		_       [24]byte // to fill a cache line
 	}
+	adding sync.Mutex
+	words  []string // by number
 }
 
-func newDictionary() *dictionary {
-	d := new(dictionary)
-	for i := range d.shards {
-		d.shards[i].numbers = map[string]uint32{}
-	}
-	return d
-}
-
-func (d *dictionary) number(word string, hash uint64) uint32 {
-	index := uint32(hash>>32) % dictionaryShards
-	shard := &d.shards[index]
+func (d *dictionary) number(word string) uint32 {
+	key := hashed.Of(word)
+	shard := &d.shards[key.Shard(dictionaryShards)]
 	shard.Lock()
 	defer shard.Unlock()
-	number, ok := shard.numbers[word]
-	if !ok {
-		number = uint32(len(shard.numbers))*dictionaryShards + index
-		shard.numbers[strings.Clone(word)] = number
+	shard.numbers.Grow(1)
+	number, isNew := shard.numbers.Place(key)
+	if isNew {
+		word = strings.Clone(word)
+		d.adding.Lock()
+		*number, d.words = uint32(len(d.words)), append(d.words, word)
+		d.adding.Unlock()
 	}
-	return number
+	return *number
+}
+
+func (d *dictionary) numbers(words []string) []uint32 {
+	numbers := make([]uint32, len(words))
+	for i, word := range words {
+		numbers[i] = d.number(word)
+	}
+	return numbers
 }
 
 // A ranking is a dictionary's words in bytewise order.
@@ -49,43 +56,37 @@ type ranking struct {
 
 // sort ranks the words, and empties the dictionary.
 func (d *dictionary) sort() ranking {
-	type entry struct {
-		word   string
-		number uint32
+	words := d.words
+	*d = dictionary{}
+	keys := make([]uint64, len(words))
+	for number := range keys {
+		keys[number] = uint64(number)
 	}
-	var entries []entry
-	longest := 0
-	for i := range d.shards {
-		shard := &d.shards[i]
-		for word, number := range shard.numbers {
-			entries = append(entries, entry{word, number})
-		}
-		longest, shard.numbers = max(longest, len(shard.numbers)), nil
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.word, b.word) })
-	r := ranking{words: make([]string, len(entries)), ranks: make([]uint32, longest*dictionaryShards)}
-	for rank, e := range entries {
-		r.words[rank], r.ranks[e.number] = e.word, uint32(rank)
+	sortWords(words, 0, keys, make([]uint64, len(keys)))
+	r := ranking{words: make([]string, len(words)), ranks: make([]uint32, len(words))}
+	for rank, key := range keys {
+		r.words[rank], r.ranks[uint32(key)] = words[uint32(key)], uint32(rank)
 	}
 	return r
 }
 
-// A lookup is one worker's way into a dictionary. It remembers recent words, so
-// that workers seldom meet at a lock.
-type lookup struct {
-	*dictionary
-	recent [1 << 13]struct {
-		word   string
-		number uint32
-		set    bool
+// sortWords sorts keys whose low halves index words with the same first bytes.
+// It goes four bytes at a time, since comparing would fetch each word twenty times.
+func sortWords(words []string, same int, keys, spare []uint64) {
+	longest := 0
+	for i, key := range keys {
+		var next [4]byte
+		word := words[uint32(key)]
+		copy(next[:], word[min(same, len(word)):])
+		keys[i], longest = flat.Key(binary.BigEndian.Uint32(next[:]), int(uint32(key))), max(longest, len(word))
 	}
-}
-
-func (l *lookup) of(word string) uint32 {
-	hash := xxh3.HashString(word)
-	slot := &l.recent[hash%uint64(len(l.recent))]
-	if !slot.set || slot.word != word {
-		slot.word, slot.number, slot.set = word, l.number(word, hash), true
+	if longest <= same {
+		slices.SortFunc(keys, func(a, b uint64) int { return len(words[uint32(a)]) - len(words[uint32(b)]) })
+		return
 	}
-	return slot.number
+	sorted, _ := flat.SortKeys(keys, spare)
+	copy(keys, sorted)
+	for ties := range flat.Ties(keys) {
+		sortWords(words, same+4, ties, spare)
+	}
 }

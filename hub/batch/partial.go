@@ -2,171 +2,93 @@ package batch
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
-	"context"
 	"encoding/binary"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/flat"
 )
 
-// A count of some of the events can be exported, and merged into a count of the
-// others. It goes as frames, each a table after its kind and length, and only
-// between hubs of one version.
-
-type frameKind uint32
-
-// The words come first, since the records index them.
-const (
-	idsFrame frameKind = iota
-	textsFrame
-	seriesFrame
-	claimsFrame
-	looseFrame
-	viewsFrame
-	samplesFrame
-)
-
-type frameHeader struct {
-	Kind     frameKind
-	Checksum uint32
-	Length   uint64
+// A count of some of the events can be merged into a count of the others. It
+// sets all its records aside, and the other reads them as it does its own. They
+// are followed by their contents, and then by the stretch where those lie. This
+// only passes between hubs of one version.
+type contents struct {
+	IDs, Texts, Series   []string // by number
+	Views, Claims, Loose [partitions][]stretch
+	Samples              []stretch
 }
 
-func writeFrame[T any](out *bufio.Writer, kind frameKind, table []T) {
-	data := flat.Bytes(table)
-	// An error stays for Flush.
-	_ = binary.Write(out, binary.LittleEndian, frameHeader{kind, envelope.Extend(0, data), uint64(len(data))})
-	_, _ = out.Write(data)
+// partMemory is small, since a part gains nothing by holding its runs.
+const partMemory = 16 << 20
+
+// NewPart starts a count that ends with Export instead of Finish, and that
+// writes to to all along. The caller must Close it.
+func NewPart(options Options, to io.Writer) *Count {
+	options.Memory = cmp.Or(options.Memory, partMemory)
+	c := New(options)
+	c.aside.out = bufio.NewWriterSize(to, asideBuffer)
+	return c
 }
 
-func framesOf[T any](out *bufio.Writer, kind frameKind) func([]T) {
-	return func(table []T) { writeFrame(out, kind, table) }
-}
-
-// Export takes the place of Finish. It writes runs that are sorted and joined as far as these events allow.
-func (c *Count) Export(ctx context.Context, to io.Writer) error {
-	out, r, series := bufio.NewWriterSize(to, 256<<10), newReducer(c, c.ids.sort(), c.texts.sort()), c.series.sort()
-	for kind, words := range [][]string{idsFrame: r.ids.words, textsFrame: r.texts.words, seriesFrame: series.words} {
-		var data []byte
-		for _, word := range words {
-			data = envelope.AppendBytes(data, word)
-		}
-		writeFrame(out, frameKind(kind), data)
+// Export writes the rest of a part.
+func (c *Count) Export() (err error) {
+	all := contents{IDs: c.ids.words, Texts: c.texts.words, Series: c.series.words}
+	for n, w := range c.workers {
+		err = errors.Join(err, c.views.spill(c.views.hands[n]), c.claims.spill(c.claims.hands[n]), c.loose.spill(c.loose.hands[n]), w.sampler.spill())
+		all.Samples = append(all.Samples, w.sampler.spilled...)
 	}
-	return errors.Join(
-		inOrder(ctx, c.options.Workers, r.joinClaims, framesOf[generation.Naming](out, claimsFrame)),
-		inOrder(ctx, c.options.Workers, r.rankLooseRuns, framesOf[looseRun](out, looseFrame)),
-		inOrder(ctx, c.options.Workers, r.joinViews, framesOf[generation.View](out, viewsFrame)),
-		c.exportSamples(out, series),
-		out.Flush(),
-	)
-}
-
-// rankLooseRuns appends a partition's loose runs, which only all claims together can name.
-func (r *reducer) rankLooseRuns(worker, partition int, out []looseRun) ([]looseRun, error) {
-	runs, err := r.loose.read(partition, &r.desks[worker].loose, func(run *looseRun) { r.rank(&run.View) },
-		func(a, b *looseRun) int { return cmp.Compare(a.Viewer, b.Viewer) })
-	for _, run := range runs {
-		out = append(out, *run)
+	all.Views, all.Claims, all.Loose = c.views.spilled[0].stretches, c.claims.spilled[0].stretches, c.loose.spilled[0].stretches
+	var encoded bytes.Buffer
+	if err = errors.Join(err, gob.NewEncoder(&encoded).Encode(all)); err != nil {
+		return err
 	}
-	return out, err
+	return c.aside.use(func() { put(c.aside, []stretch{put(c.aside, encoded.Bytes())}) })
 }
 
-func (c *Count) exportSamples(out *bufio.Writer, series ranking) error {
-	for _, w := range c.workers {
-		piles, err := w.sampler.cursors()
-		for _, pile := range piles {
-			for ; len(pile.next) > 0 && err == nil; err = pile.refill() {
-				for i := range pile.next {
-					pile.next[i].series = series.ranks[pile.next[i].series]
-				}
-				writeFrame(out, samplesFrame, pile.next)
-				pile.next = nil
-			}
-		}
-		if err != nil {
-			return err
+// Merge adds what a part under the same rules has written, which must stay
+// readable until Finish returns. No Add may be running.
+func (c *Count) Merge(part *io.SectionReader) error {
+	all, err := readContents(part)
+	if err != nil {
+		return fmt.Errorf("merge a count: %w", err)
+	}
+	ids, texts, series := c.ids.numbers(all.IDs), c.texts.numbers(all.Texts), c.series.numbers(all.Series)
+	adopt := func(run *generation.Run) {
+		run.Video = ids[run.Video]
+		for label, number := range &run.Labels {
+			run.Labels[label] = texts[number]
 		}
 	}
-	return nil
-}
-
-// A merger deals an exported count into another, under that one's numbers.
-type merger struct {
-	*Count
-	numbers [seriesFrame + 1][]uint32
-}
-
-// Merge adds what another count, under the same rules, has exported. No Add may be running.
-func (c *Count) Merge(from io.Reader) error {
-	m, in := merger{Count: c}, bufio.NewReader(from)
-	var aligned []uint64
-	for {
-		var header frameHeader
-		if err := binary.Read(in, binary.LittleEndian, &header); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	c.views.spilled = append(c.views.spilled, &spilled[generation.Run]{part, all.Views, adopt})
+	c.loose.spilled = append(c.loose.spilled, &spilled[looseRun]{part, all.Loose, func(run *looseRun) { adopt(&run.Run) }})
+	c.claims.spilled = append(c.claims.spilled, &spilled[generation.Naming]{part, all.Claims, func(n *generation.Naming) { n.Video = ids[n.Video] }})
+	for _, pile := range all.Samples {
+		if err := c.workers[0].sampler.adopt(part, pile, series); err != nil {
 			return fmt.Errorf("merge a count: %w", err)
 		}
-		words := int(header.Length/8) + 1
-		aligned = slices.Grow(aligned[:0], words)[:words]
-		data := flat.Bytes(aligned)[:header.Length]
-		if _, err := io.ReadFull(in, data); err != nil || envelope.Extend(0, data) != header.Checksum {
-			return fmt.Errorf("merge a count: %w", cmp.Or(err, envelope.ErrDamaged))
-		}
-		if err := errors.Join(m.take(header.Kind, data), c.spill(0)); err != nil {
-			return err
-		}
-	}
-}
-
-func (m *merger) take(kind frameKind, data []byte) error {
-	switch kind {
-	case idsFrame, textsFrame, seriesFrame:
-		into := [...]*dictionary{idsFrame: m.ids, textsFrame: m.texts, seriesFrame: m.series}[kind]
-		for r := envelope.NewReader(data); len(r.Rest()) > 0 && r.Err() == nil; {
-			word := string(r.Bytes())
-			m.numbers[kind] = append(m.numbers[kind], into.number(word, xxh3.HashString(word)))
-		}
-	case claimsFrame:
-		for _, claim := range flat.Records[generation.Naming](data) {
-			claim.Video = m.numbers[idsFrame][claim.Video]
-			*m.claims.next(0, claim.Viewer) = claim
-		}
-	case looseFrame:
-		for _, run := range flat.Records[looseRun](data) {
-			m.renumber(&run.View)
-			*m.loose.next(0, run.Viewer) = run
-		}
-	case viewsFrame:
-		for _, run := range flat.Records[generation.View](data) {
-			m.renumber(&run)
-			*m.views.next(0, run.Viewer) = run
-		}
-	case samplesFrame:
-		s := m.workers[0].sampler
-		for _, next := range flat.Records[sample](data) {
-			next.series = m.numbers[seriesFrame][next.series]
-			s.held = append(s.held, next)
-		}
-		if len(s.held) > s.budget {
-			return s.spill()
-		}
 	}
 	return nil
 }
 
-func (m *merger) renumber(run *generation.View) {
-	run.Video = m.numbers[idsFrame][run.Video]
-	for label, rank := range &run.Labels {
-		run.Labels[label] = m.numbers[textsFrame][rank]
+func readContents(part *io.SectionReader) (all contents, err error) {
+	var place stretch
+	size := int64(flat.Size[stretch]())
+	if err := binary.Read(io.NewSectionReader(part, part.Size()-size, size), binary.NativeEndian, &place); err != nil {
+		return all, err
 	}
+	if place.Offset+int64(place.Records)+size != part.Size() {
+		return all, envelope.ErrDamaged
+	}
+	encoded := make([]byte, place.Records)
+	if err := fetch(part, place, encoded); err != nil {
+		return all, err
+	}
+	return all, gob.NewDecoder(bytes.NewReader(encoded)).Decode(&all)
 }

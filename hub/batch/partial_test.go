@@ -2,7 +2,9 @@ package batch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
+	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/testkit"
 )
@@ -35,20 +38,48 @@ func mixedBatches() (batches []*event.Batch) {
 	return batches
 }
 
+func sectionOf(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+}
+
+func TestADamagedPartIsRefused(t *testing.T) {
+	options := Options{Rules: rules.Default(), Path: filepath.Join(t.TempDir(), "g"), Workers: 1}
+	var exported bytes.Buffer
+	part := NewPart(options, &exported)
+	defer part.Close()
+	testkit.Must(t, errors.Join(part.Add(0, mixedBatches()[0]), part.Export()))
+	for fromEnd := 1; fromEnd <= exported.Len(); fromEnd += 1 + fromEnd/3 {
+		data := bytes.Clone(exported.Bytes())
+		data[len(data)-fromEnd] ^= 4
+		count := New(options)
+		defer count.Close()
+		err := count.Merge(sectionOf(data))
+		if err == nil {
+			_, err = count.Finish(t.Context())
+		}
+		if !errors.Is(err, envelope.ErrDamaged) {
+			t.Errorf("with a bit flipped %d bytes from the end: %v", fromEnd, err)
+		}
+	}
+}
+
 func TestSplittingACountChangesNothing(t *testing.T) {
 	countIn := func(parts, memory int) *generation.Generation {
 		counts := make([]*Count, parts)
+		exported := make([]bytes.Buffer, parts)
 		for i := range counts {
-			counts[i] = New(Options{Rules: rules.Default(), Path: filepath.Join(t.TempDir(), "g"), Workers: 2, Memory: memory})
+			options := Options{Rules: rules.Default(), Path: filepath.Join(t.TempDir(), "g"), Workers: 2, Memory: memory}
+			if counts[i] = New(options); i > 0 {
+				counts[i] = NewPart(options, &exported[i])
+			}
 			defer counts[i].Close()
 		}
 		for i, batch := range mixedBatches() {
 			testkit.Must(t, counts[(i+1)%parts].Add(i%2, batch))
 		}
-		for _, part := range counts[1:] {
-			var exported bytes.Buffer
-			testkit.Must(t, part.Export(t.Context(), &exported))
-			testkit.Must(t, counts[0].Merge(&exported))
+		for i := 1; i < parts; i++ {
+			testkit.Must(t, counts[i].Export())
+			testkit.Must(t, counts[0].Merge(sectionOf(exported[i].Bytes())))
 		}
 		g, err := counts[0].Finish(t.Context())
 		testkit.Must(t, err)

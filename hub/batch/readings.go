@@ -5,10 +5,8 @@ import (
 	"container/heap"
 	"context"
 	"fmt"
-	"os"
+	"io"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/internal/event"
@@ -40,28 +38,30 @@ func (s *sample) repeats(other *sample) bool { return s.series == other.series &
 // A sampler is one worker's share of the readings.
 type sampler struct {
 	names  *dictionary
-	dir    string
+	aside  *aside
 	budget int // samples in memory
 
 	held, sorted []sample
 	keys, spare  []uint64
-	file         *os.File
-	size         int64
 	spilled      []stretch
 }
 
-func newSampler(names *dictionary, dir string, memory int) *sampler {
-	return &sampler{names: names, dir: dir, budget: memory / (2*flat.Size[sample]() + 2*flat.Size[uint64]())}
+func newSampler(names *dictionary, a *aside, memory int) *sampler {
+	return &sampler{names: names, aside: a, budget: memory / (2*flat.Size[sample]() + 2*flat.Size[uint64]())}
 }
 
 func (s *sampler) add(b *event.Batch) error {
 	for group := range b.ReadingGroups() {
 		name := string(generation.NameSeries(b.Device.Text(group), b.Metric.Text(group)))
-		series := s.names.number(name, xxh3.HashString(name))
+		series := s.names.number(name)
 		for p := range b.Points(group) {
 			s.held = append(s.held, sample{p, series, uint32(b.Number)})
 		}
 	}
+	return s.makeRoom()
+}
+
+func (s *sampler) makeRoom() error {
 	if len(s.held) <= s.budget {
 		return nil
 	}
@@ -85,55 +85,41 @@ func (s *sampler) sort() {
 	}
 }
 
-// sortTies sorts each run of keys that have the same order.
-func sortTies(keys []uint64, compare func(a, b uint64) int) {
-	for start, end := 0, 1; start < len(keys); end++ {
-		if end == len(keys) || keys[end]>>32 != keys[start]>>32 {
-			slices.SortFunc(keys[start:end], compare)
-			start = end
-		}
-	}
-}
-
-func (s *sampler) spill() (err error) {
-	if s.file == nil {
-		if s.file, err = scratchFile(s.dir); err != nil {
-			return fmt.Errorf("set readings aside: %w", err)
-		}
-	}
+func (s *sampler) spill() error {
 	s.sort()
-	n, err := s.file.Write(flat.Bytes(s.sorted))
-	if err != nil {
-		return fmt.Errorf("set readings aside: %w", err)
-	}
-	s.spilled, s.size = append(s.spilled, stretch{s.size, len(s.sorted)}), s.size+int64(n)
-	return nil
+	return s.aside.use(func() { s.spilled = append(s.spilled, put(s.aside, s.sorted)) })
 }
 
-func (s *sampler) close() {
-	if s.file != nil {
-		s.file.Close()
+// adopt takes in a pile that another count has set aside, given this one's number for each of its series.
+func (s *sampler) adopt(from io.ReaderAt, pile stretch, series []uint32) error {
+	start := len(s.held)
+	s.held = append(s.held, make([]sample, pile.Records)...)
+	if err := fetch(from, pile, s.held[start:]); err != nil {
+		return err
 	}
-	*s = sampler{}
+	for i := start; i < len(s.held); i++ {
+		s.held[i].series = series[s.held[i].series]
+	}
+	return s.makeRoom()
 }
 
 // A cursor reads one sorted pile.
 type cursor struct {
 	next, buffer []sample
-	file         *os.File
+	file         io.ReaderAt
 	unread       stretch
 }
 
 func (c *cursor) refill() error {
-	if len(c.next) > 0 || c.unread.records == 0 {
+	if len(c.next) > 0 || c.unread.Records == 0 {
 		return nil
 	}
-	c.next = c.buffer[:min(len(c.buffer), c.unread.records)]
-	n, err := c.file.ReadAt(flat.Bytes(c.next), c.unread.offset)
+	c.next = c.buffer[:min(len(c.buffer), int(c.unread.Records))]
+	n, err := c.file.ReadAt(flat.Bytes(c.next), c.unread.Offset)
 	if err != nil {
 		return fmt.Errorf("read readings back: %w", err)
 	}
-	c.unread = stretch{c.unread.offset + int64(n), c.unread.records - len(c.next)}
+	c.unread = stretch{Offset: c.unread.Offset + int64(n), Records: c.unread.Records - uint32(len(c.next))}
 	return nil
 }
 
@@ -155,7 +141,7 @@ func (s *sampler) cursors() (piles cursors, err error) {
 		piles = append(piles, &cursor{next: s.sorted})
 	}
 	for _, pile := range s.spilled {
-		c := &cursor{buffer: make([]sample, max(s.budget/len(s.spilled), fewest)), file: s.file, unread: pile}
+		c := &cursor{buffer: make([]sample, max(s.budget/len(s.spilled), fewest)), file: s.aside, unread: pile}
 		if err := c.refill(); err != nil {
 			return nil, err
 		}

@@ -1,9 +1,7 @@
 package batch
 
 import (
-	"bufio"
-	"fmt"
-	"os"
+	"io"
 	"slices"
 
 	"github.com/viewtally/viewtally/internal/flat"
@@ -18,36 +16,37 @@ const (
 // A shuffle deals records into partitions by the top bits of their viewer, so
 // that the partitions, one after another, are in the order of viewers.
 type shuffle[T any] struct {
-	dir    string
+	aside  *aside
 	budget int // in chunks, for each worker
 	viewer func(*T) uint64
 	hands  []*hand[T]
+	// spilled has what the hands set aside, and then what each merged count did.
+	spilled []*spilled[T]
 }
 
-// A hand is what one worker has dealt.
+// A hand is what one worker has dealt, and still holds.
 type hand[T any] struct {
 	piles  [partitions]pile[T]
-	chunks int
+	chunks int // that are full
 	free   [][]T
-	file   *os.File
-	size   int64
 	spills int
 }
 
 // A pile is one worker's part of one partition.
 type pile[T any] struct {
-	open    []T
-	full    [][]T
-	spilled []stretch
+	open []T
+	full [][]T
 }
 
-type stretch struct {
-	offset  int64
-	records int
+// spilled is where the records of each partition lie in one file.
+type spilled[T any] struct {
+	file      io.ReaderAt
+	stretches [partitions][]stretch
+	adopt     func(*T) // gives a record of another count this one's numbers
 }
 
-func newShuffle[T any](dir string, workers, memory int, viewer func(*T) uint64) *shuffle[T] {
-	s := &shuffle[T]{dir: dir, budget: memory / workers / flat.Size[T]() / chunkRecords, viewer: viewer}
+func newShuffle[T any](a *aside, workers, memory int, viewer func(*T) uint64) *shuffle[T] {
+	s := &shuffle[T]{aside: a, budget: memory / workers / flat.Size[T]() / chunkRecords, viewer: viewer, spilled: []*spilled[T]{{file: a}}}
 	for range workers {
 		s.hands = append(s.hands, new(hand[T]))
 	}
@@ -79,71 +78,88 @@ func (h *hand[T]) renew(p *pile[T]) {
 
 func (s *shuffle[T]) spills(worker int) int { return s.hands[worker].spills }
 
-// spill moves a worker's full chunks to its file, if they are over its budget.
-func (s *shuffle[T]) spill(worker int) (err error) {
-	h := s.hands[worker]
-	if h.chunks <= s.budget {
-		return nil
-	}
-	if h.file == nil {
-		if h.file, err = scratchFile(s.dir); err != nil {
-			return fmt.Errorf("set runs aside: %w", err)
-		}
-	}
-	out := bufio.NewWriterSize(h.file, 256<<10)
-	for i := range h.piles {
-		p := &h.piles[i]
-		p.spilled = append(p.spilled, stretch{h.size, len(p.full) * chunkRecords})
-		for _, chunk := range p.full {
-			n, _ := out.Write(flat.Bytes(chunk)) // the error stays for Flush
-			h.size += int64(n)
-		}
-		h.free, p.full = append(h.free, p.full...), p.full[:0]
-	}
-	h.chunks = 0
-	h.spills++
-	if err := out.Flush(); err != nil {
-		return fmt.Errorf("set runs aside: %w", err)
+// makeRoom spills a worker's records, if they are over its budget.
+func (s *shuffle[T]) makeRoom(worker int) error {
+	if h := s.hands[worker]; h.chunks > s.budget {
+		return s.spill(h)
 	}
 	return nil
 }
 
-// scratchFile returns a file without a name, so its space comes back even after a crash.
-func scratchFile(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, "*.partial")
-	if err == nil {
-		os.Remove(file.Name())
-	}
-	return file, err
+func (s *shuffle[T]) spill(h *hand[T]) error {
+	h.chunks = 0
+	h.spills++
+	return s.aside.use(func() {
+		for i := range h.piles {
+			if p, own := &h.piles[i], &s.spilled[0].stretches[i]; p.open != nil {
+				chunks := append(p.full, p.open)
+				*own = append(*own, put(s.aside, chunks...))
+				h.free, *p = append(h.free, chunks...), pile[T]{full: chunks[:0]}
+			}
+		}
+	})
 }
 
-// A sorter holds the memory for reading one partition after another.
+// len returns the number of records that have yet to be taken.
+func (s *shuffle[T]) len() (n int) {
+	for partition := range partitions {
+		n += s.lenOf(partition)
+	}
+	return n
+}
+
+func (s *shuffle[T]) lenOf(partition int) (n int) {
+	for _, h := range s.hands {
+		n += len(h.piles[partition].full)*chunkRecords + len(h.piles[partition].open)
+	}
+	for _, from := range s.spilled {
+		for _, part := range from.stretches[partition] {
+			n += int(part.Records)
+		}
+	}
+	return n
+}
+
+// gather appends a partition's records, and lets go of them.
+func (s *shuffle[T]) gather(partition int, records []T) ([]T, error) {
+	records = slices.Grow(records, s.lenOf(partition))
+	for _, from := range s.spilled {
+		for _, part := range from.stretches[partition] {
+			start := len(records)
+			records = records[:start+int(part.Records)]
+			if err := fetch(from.file, part, records[start:]); err != nil {
+				return nil, err
+			}
+			for i := start; from.adopt != nil && i < len(records); i++ {
+				from.adopt(&records[i])
+			}
+		}
+	}
+	for _, h := range s.hands {
+		p := &h.piles[partition]
+		for _, chunk := range p.full {
+			records = append(records, chunk...)
+		}
+		records, *p = append(records, p.open...), pile[T]{}
+	}
+	return records, nil
+}
+
+// A sorter holds the memory for taking one partition after another.
 type sorter[T any] struct {
 	records     []T
 	order       []*T
 	keys, spare []uint64
 }
 
-// read returns a partition's records, by viewer and then by compare, which
+// take returns a partition's records, by viewer and then by compare, which
 // must itself begin with the viewer. Each is passed to prepare first. The result
 // lasts until the sorter's next use.
-func (s *shuffle[T]) read(partition int, into *sorter[T], prepare func(*T), compare func(a, b *T) int) ([]*T, error) {
-	records := into.records[:0]
-	for _, h := range s.hands {
-		p := &h.piles[partition]
-		for _, part := range p.spilled {
-			start := len(records)
-			records = slices.Grow(records, part.records)[:start+part.records]
-			if _, err := h.file.ReadAt(flat.Bytes(records[start:]), part.offset); err != nil {
-				return nil, fmt.Errorf("read runs back: %w", err)
-			}
-		}
-		for _, chunk := range p.full {
-			records = append(records, chunk...)
-		}
-		records = append(records, p.open...)
+func (s *shuffle[T]) take(partition int, into *sorter[T], prepare func(*T), compare func(a, b *T) int) ([]*T, error) {
+	records, err := s.gather(partition, into.records[:0])
+	if err != nil {
+		return nil, err
 	}
-
 	// A radix pass on the viewer's next bits leaves little for comparisons to do.
 	const orderBits = 22
 	keys := into.keys[:0]
@@ -152,25 +168,18 @@ func (s *shuffle[T]) read(partition int, into *sorter[T], prepare func(*T), comp
 		keys = append(keys, flat.Key(uint32(s.viewer(&records[i])<<partitionBits>>(64-orderBits)), i))
 	}
 	keys, into.spare = flat.SortKeys(keys, into.spare)
-	order, start := into.order[:0], 0
-	for i, key := range keys {
+	sortTies(keys, func(a, b uint64) int { return compare(&records[uint32(a)], &records[uint32(b)]) })
+	order := into.order[:0]
+	for _, key := range keys {
 		order = append(order, &records[uint32(key)])
-		if i+1 == len(keys) || keys[i+1]>>32 != key>>32 {
-			if i > start {
-				slices.SortFunc(order[start:], compare)
-			}
-			start = i + 1
-		}
 	}
 	into.records, into.keys, into.order = records, keys, order
 	return order, nil
 }
 
-func (s *shuffle[T]) close() {
-	for _, h := range s.hands {
-		if h.file != nil {
-			h.file.Close()
-		}
+// sortTies sorts each run of keys that have the same order.
+func sortTies(keys []uint64, compare func(a, b uint64) int) {
+	for ties := range flat.Ties(keys) {
+		slices.SortFunc(ties, compare)
 	}
-	s.hands = nil
 }

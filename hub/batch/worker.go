@@ -8,7 +8,7 @@ import (
 
 // A looseRun is a run that waits for its viewer's claims, or a failed request.
 type looseRun struct {
-	generation.View
+	generation.Run
 	stem   rules.Stem
 	status uint64
 }
@@ -16,17 +16,16 @@ type looseRun struct {
 // An openRun repeats its run's viewer, which spares fetching a run that cannot match.
 type openRun struct {
 	viewer uint64
-	run    *generation.View
+	run    *generation.Run
 }
 
 // A worker applies the rules to batches.
 type worker struct {
-	count      *Count
-	number     int
-	judge      *rules.Judge
-	ids, texts lookup
-	columns    [generation.LabelCount]*event.Column // where the batch has each label
-	sampler    *sampler
+	count   *Count
+	number  int
+	judge   *rules.Judge
+	columns [generation.LabelCount]*event.Column // where the batch has each label
+	sampler *sampler
 
 	// numbers holds, for each label, one more than the number of each text in
 	// the batch's dictionary, or zero until it is needed.
@@ -35,13 +34,11 @@ type worker struct {
 	// another rendition or batch, can join one before the shuffle.
 	open   [1 << 13]openRun
 	spills int
-	view   generation.View // the run in hand
+	view   generation.Run // the run in hand
 }
 
 func newWorker(c *Count, number int, sampler *sampler) *worker {
-	w := &worker{count: c, number: number, judge: c.options.Rules.NewJudge(), sampler: sampler}
-	w.ids.dictionary, w.texts.dictionary = c.ids, c.texts
-	return w
+	return &worker{count: c, number: number, judge: c.options.Rules.NewJudge(), sampler: sampler}
 }
 
 func (w *worker) add(b *event.Batch) {
@@ -63,7 +60,7 @@ func (w *worker) add(b *event.Batch) {
 	w.judge.Take(b)
 	w.judge.Claims(func(c *rules.Claim) {
 		*w.count.claims.next(w.number, c.Viewer) = generation.Naming{
-			Viewer: c.Viewer, Key: c.Stem.Key(), From: c.From, To: c.To, Video: w.video(c.Video, c.Note),
+			Viewer: c.Viewer, Key: c.Stem.Key(), First: generation.MinuteOf(c.From), Last: generation.MinuteOf(c.To), Video: w.video(c.Video, c.Note),
 		}
 	})
 	w.judge.Runs(w.deal)
@@ -75,7 +72,7 @@ func (w *worker) deal(run *rules.Run) {
 	for label, column := range &w.columns {
 		number := &w.numbers[label][column.Values[run.Group]]
 		if *number == 0 {
-			*number = w.texts.of(w.label(generation.Label(label), run.Group)) + 1
+			*number = w.count.texts.number(w.label(generation.Label(label), run.Group)) + 1
 		}
 		view.Labels[label] = *number - 1
 	}
@@ -93,10 +90,10 @@ func (w *worker) deal(run *rules.Run) {
 // video returns the number of an id, which the note spares looking up again.
 func (w *worker) video(id string, note *uint32) uint32 {
 	if note == nil {
-		return w.ids.of(id)
+		return w.count.ids.number(id)
 	}
 	if *note == 0 {
-		*note = w.ids.of(id) + 1
+		*note = w.count.ids.number(id) + 1
 	}
 	return *note - 1
 }
@@ -104,7 +101,7 @@ func (w *worker) video(id string, note *uint32) uint32 {
 // absorb joins run to open, which may be nil, if both are surely one view with
 // open's labels. The earlier run gives the labels, and a tie must wait until
 // texts can be compared.
-func absorb(open, run *generation.View, gap int64) bool {
+func absorb(open, run *generation.Run, gap int64) bool {
 	if open == nil || open.Viewer != run.Viewer || open.Video != run.Video ||
 		!open.Near(run.First, run.Last, gap) || open.First >= run.First && open.Labels != run.Labels {
 		return false

@@ -28,9 +28,9 @@ type result struct {
 
 // A Job is a recount's tasks, at the hub that merges them.
 type Job struct {
-	tasks   *Tasks
-	left    []*result
-	arrived chan struct{}
+	tasks       *Tasks
+	left, taken []*result
+	arrived     chan struct{}
 }
 
 // Start queues tasks for the other hubs. The caller must Close the job.
@@ -67,10 +67,7 @@ func (t *Tasks) Receive(_ context.Context, _ string, body []byte) (_ []byte, err
 		return nil, errUnwanted
 	}
 	if len(data) == 0 && !p.Last && r.attempts[p.Attempt] == nil {
-		r.attempts[p.Attempt], err = os.OpenFile(t.scratch(), os.O_CREATE|os.O_RDWR, 0o600)
-		if err == nil {
-			err = os.Remove(r.attempts[p.Attempt].Name()) // so that a crash leaves nothing
-		}
+		r.attempts[p.Attempt], err = t.scratch()
 		return nil, err
 	}
 	if _, err := r.attempts[p.Attempt].Write(data); err != nil {
@@ -87,9 +84,9 @@ func (t *Tasks) Receive(_ context.Context, _ string, body []byte) (_ []byte, err
 	return nil, nil
 }
 
-// Collect passes each task's result to merge, exactly once. If no other hub is
-// working, it passes the task itself to count instead. It returns how many results it merged.
-func (j *Job) Collect(ctx context.Context, merge func(Task, io.Reader) error, count func(Task) error) (merged int, err error) {
+// Collect passes each task's result to merge, exactly once; it can be read until Close. If no
+// other hub is working, it passes the task itself to count instead. It returns how many results it merged.
+func (j *Job) Collect(ctx context.Context, merge func(Task, *io.SectionReader) error, count func(Task) error) (merged int, err error) {
 	for len(j.left) > 0 && err == nil {
 		switch r := j.next(); {
 		case r == nil:
@@ -100,13 +97,12 @@ func (j *Job) Collect(ctx context.Context, merge func(Task, io.Reader) error, co
 				err = ctx.Err()
 			}
 		case r.whole == nil:
-			r.close()
 			err = count(r.task)
 		default:
-			if _, err = r.whole.Seek(0, io.SeekStart); err == nil {
-				err = merge(r.task, r.whole)
+			var size int64
+			if size, err = r.whole.Seek(0, io.SeekEnd); err == nil {
+				err = merge(r.task, io.NewSectionReader(r.whole, 0, size))
 			}
-			r.close()
 			merged++
 		}
 	}
@@ -126,7 +122,7 @@ func (j *Job) next() *result {
 		return nil
 	}
 	r := j.left[i]
-	j.left = slices.Delete(j.left, i, i+1)
+	j.left, j.taken = slices.Delete(j.left, i, i+1), append(j.taken, r)
 	delete(t.awaited, r.key)
 	return r
 }
@@ -135,14 +131,10 @@ func (j *Job) next() *result {
 func (j *Job) Close() {
 	j.tasks.mu.Lock()
 	defer j.tasks.mu.Unlock()
-	for _, r := range j.left {
+	for _, r := range slices.Concat(j.left, j.taken) {
 		delete(j.tasks.awaited, r.key)
-		r.close()
-	}
-}
-
-func (r *result) close() {
-	for _, file := range r.attempts {
-		file.Close()
+		for _, file := range r.attempts {
+			file.Close()
+		}
 	}
 }

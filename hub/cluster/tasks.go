@@ -1,13 +1,13 @@
 package cluster
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"io"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -58,7 +58,7 @@ type Tasks struct {
 	streams *streams.Streams
 	queue   natsjs.Consumer
 	team    *Team
-	scratch func() string
+	scratch func() (*os.File, error)
 	log     *slog.Logger
 
 	mu      sync.Mutex
@@ -66,8 +66,8 @@ type Tasks struct {
 	heard   time.Time
 }
 
-// OpenTasks finds the queue, or creates it. Scratch returns a path for a temporary file.
-func OpenTasks(ctx context.Context, s *streams.Streams, team *Team, scratch func() string, log *slog.Logger) (*Tasks, error) {
+// OpenTasks finds the queue, or creates it. Scratch returns a temporary file.
+func OpenTasks(ctx context.Context, s *streams.Streams, team *Team, scratch func() (*os.File, error), log *slog.Logger) (*Tasks, error) {
 	stream, err := s.Open(ctx, natsjs.StreamConfig{Name: taskStream, Subjects: []string{taskPrefix + "*"}, Retention: natsjs.WorkQueuePolicy, MaxAge: taskLife})
 	if err != nil {
 		return nil, err
@@ -120,11 +120,7 @@ func (t *Tasks) do(ctx context.Context, message natsjs.Msg, count func(context.C
 			}
 		}
 	}()
-	out := bufio.NewWriterSize(s, jetstream.MaxPayload/2)
-	err := count(working, o.Task, out)
-	if err == nil {
-		err = out.Flush()
-	}
+	err := count(working, o.Task, s)
 	if err == nil {
 		err = s.send(nil, true)
 	}
@@ -140,6 +136,9 @@ type sender struct {
 	team  *Team
 	to    string
 	piece piece
+
+	mu      sync.Mutex
+	message []byte
 }
 
 func (s *sender) Write(data []byte) (int, error) {
@@ -152,10 +151,13 @@ func (s *sender) Write(data []byte) (int, error) {
 }
 
 func (s *sender) send(data []byte, last bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(s.ctx, 2*taskSilence)
 	defer cancel()
 	head, _ := json.Marshal(piece{s.piece.Key, s.piece.Attempt, last}) // strings always encode
-	reply, err := s.team.conn.RequestWithContext(ctx, Subject(s.to, ResultSubject), append(append(head, '\n'), data...))
+	s.message = append(append(append(s.message[:0], head...), '\n'), data...)
+	reply, err := s.team.conn.RequestWithContext(ctx, Subject(s.to, ResultSubject), s.message)
 	if err == nil {
 		_, err = api.ReplyOf(reply)
 	}

@@ -21,11 +21,12 @@ type Generation struct {
 	// Views are by viewer, then video, then time.
 	Views []View
 
-	claims, loose   []Naming
+	traits          []Traits
+	namings         []Naming
 	byTime, byVideo []uint32 // indexes of Views
-	gists           []gist   // by time
 	videoStarts     []uint32 // in byVideo
 	recent          []uint32
+	blocks          blockTables
 	figures         []Figures
 	failures        []Failure
 	ids, texts      stringTable
@@ -86,11 +87,15 @@ func (g *Generation) read() error {
 		sections[s] = g.data[min(extent.Start, max(extent.End, 0)):max(extent.End, 0)]
 	}
 	g.Stamp = t.Stamp
-	g.claims = flat.Records[Naming](sections[claimsSection])
-	g.loose = flat.Records[Naming](sections[looseSection])
+	g.namings = flat.Records[Naming](sections[namingsSection])
+	g.traits = flat.Records[Traits](sections[traitsSection])
 	g.Views = flat.Records[View](sections[viewsSection])
 	g.byTime = flat.Records[uint32](sections[byTimeSection])
-	g.gists = flat.Records[gist](sections[gistsSection])
+	g.blocks = blockTables{
+		flat.Records[blockStart](sections[blockStartsSection]),
+		flat.Records[subtotal](sections[subtotalsSection]),
+		flat.Records[comeback](sections[comebacksSection]),
+	}
 	g.byVideo = flat.Records[uint32](sections[byVideoSection])
 	g.videoStarts = flat.Records[uint32](sections[videoStartsSection])
 	g.recent = flat.Records[uint32](sections[recentSection])

@@ -51,28 +51,27 @@ func (g *Generation) ViewsOf(viewer uint64, id string) []View {
 	})
 }
 
-// Claims returns a viewer's claims with a key, oldest first.
-func (g *Generation) Claims(viewer, key uint64) []Naming { return namings(g.claims, viewer, key) }
+// TraitsOf returns the traits of one of the generation's views.
+func (g *Generation) TraitsOf(view *View) *Traits { return &g.traits[view.traits] }
 
-// Loose returns the stretches of a viewer's loose requests that a key named.
-func (g *Generation) Loose(viewer, key uint64) []Naming { return namings(g.loose, viewer, key) }
-
-// namings returns the part of a sorted table that has a viewer and a key.
-func namings(table []Naming, viewer, key uint64) []Naming {
-	return equalRange(table, func(n *Naming) int { return cmp.Or(cmp.Compare(n.Viewer, viewer), cmp.Compare(n.Key, key)) })
+// Namings returns a viewer's namings of one kind with a key, oldest first.
+func (g *Generation) Namings(viewer uint64, kind NamingKind, key uint64) []Naming {
+	return equalRange(g.namings, func(n *Naming) int {
+		return cmp.Or(cmp.Compare(n.Viewer, viewer), cmp.Compare(n.Kind, kind), cmp.Compare(n.Key, key))
+	})
 }
 
-// ClaimAt returns the one of a viewer's claims that has a key and holds at an instant, or nil.
-func ClaimAt(claims []Naming, key uint64, at int64) *Naming {
+// ClaimAt returns the one of a viewer's claims that has a key and holds in a minute, or nil.
+func ClaimAt(claims []Naming, key uint64, at Minute) *Naming {
 	low, high := 0, len(claims)
 	for low < high { // written out, since a recount comes here for most requests to a shared folder
-		if middle := (low + high) / 2; claims[middle].Key < key || claims[middle].Key == key && claims[middle].To < at {
+		if middle := (low + high) / 2; claims[middle].Key < key || claims[middle].Key == key && claims[middle].Last < at {
 			low = middle + 1
 		} else {
 			high = middle
 		}
 	}
-	if low == len(claims) || claims[low].Key != key || claims[low].From > at {
+	if low == len(claims) || claims[low].Key != key || claims[low].First > at {
 		return nil
 	}
 	return &claims[low]
@@ -86,7 +85,7 @@ func (g *Generation) VideoOf(verdict rules.Verdict, viewer uint64, at int64) str
 
 // Claimant returns the video of the viewer's claim with a key that holds at an instant.
 func (g *Generation) Claimant(viewer, key uint64, at int64) (video string, ok bool) {
-	if claim := ClaimAt(g.Claims(viewer, key), key, at); claim != nil {
+	if claim := ClaimAt(g.Namings(viewer, Claim, key), key, MinuteOf(at)); claim != nil {
 		return string(g.ID(claim.Video)), true
 	}
 	return "", false

@@ -29,24 +29,53 @@ const (
 // A View is one viewer's requests for one video, with no long silence. Views
 // are stored by viewer, then video, then time.
 type View struct {
-	Video uint32 // an index; ids are sorted bytewise
+	Viewer      uint64
+	First, Last int64 // Unix milliseconds
+	Bytes       int64
+	Requests    uint32
+	Video       uint32 // an index; ids are sorted bytewise
 	// Previous is when this viewer's view of the video before this one started,
 	// or NoPrevious. It lets a scan count distinct viewers without a set.
 	Previous Minute
-	rules.Activity
-	Viewer uint64
+	traits   uint32
+}
+
+// Traits are the rest of what is known of a view. Most views have the same as
+// many others, and share them.
+type Traits struct {
 	Labels [LabelCount]uint32 // indexes of texts
+	rules.Reports
+}
+
+// A Run is requests of one view, as a recount gathers them.
+type Run struct {
+	Viewer uint64
+	Video  uint32
+	Labels [LabelCount]uint32
+	rules.Activity
 }
 
 // A Naming is what the speed layer must know of manifests: a claim, or a stretch
-// of loose requests. Namings are stored by viewer, then key, then time.
+// of loose requests. Namings are stored by viewer, then kind, then key, then time.
 type Naming struct {
-	Viewer   uint64
-	Key      uint64 // of the claim's stem; for requests, as rules.Resolve returned it
-	From, To int64
-	Video    uint32
-	_        uint32
+	Viewer      uint64
+	Key         uint64 // of the claim's stem; for requests, as rules.Resolve returned it
+	First, Last Minute
+	Video       uint32
+	Kind        NamingKind
 }
+
+// A NamingKind tells claims from loose requests.
+type NamingKind uint32
+
+// The kinds of Naming.
+const (
+	Claim NamingKind = iota
+	LooseRequests
+)
+
+// Millis returns the naming's first and last instant.
+func (n *Naming) Millis() (from, to int64) { return n.First.Millis(), (n.Last + 1).Millis() - 1 }
 
 // A Failure counts the requests for a video that failed in one way in one
 // minute. Failures are stored by video, then time.
@@ -60,25 +89,12 @@ type Failure struct {
 // Figures sum up the views of one video.
 type Figures struct{ Views, Viewers, Requests, Bytes int64 }
 
-// A gist is all that a ranking needs of a view. Gists are stored by time, so
-// that a range is read straight through.
-type gist struct {
-	bytes           int64
-	video, requests uint32
-	previous        Minute
-	_               uint32
-}
-
-func (v *View) gist() gist {
-	return gist{bytes: v.Bytes, video: v.Video, requests: v.Requests, previous: v.Previous}
-}
-
 // add counts a view in figures that cover the minutes since from.
-func (f *Figures) add(view gist, from Minute) {
+func (f *Figures) add(view *View, from Minute) {
 	f.Views++
-	f.Requests += int64(view.requests)
-	f.Bytes += view.bytes
-	f.Viewers += int64(uint32(view.previous-from) >> 31) // one if previous < from, without a branch
+	f.Requests += int64(view.Requests)
+	f.Bytes += view.Bytes
+	f.Viewers += view.Previous.isBefore(from)
 }
 
 // A Minute counts the minutes since 1970.
@@ -91,6 +107,9 @@ const millisPerMinute = 60_000
 
 // MinuteOf returns the minute in which an instant in Unix milliseconds falls.
 func MinuteOf(millis int64) Minute { return Minute(min(max(millis/millisPerMinute, 0), math.MaxInt32)) }
+
+// isBefore is one or zero. It has no branch, since scans cannot predict it.
+func (m Minute) isBefore(other Minute) int64 { return int64(uint32(m-other) >> 31) }
 
 // Millis returns the minute's start in Unix milliseconds.
 func (m Minute) Millis() int64 { return int64(m) * millisPerMinute }

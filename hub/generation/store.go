@@ -133,5 +133,17 @@ func (s *Store) Next() uint64 {
 	return 1
 }
 
+// ScratchFile returns a file in dir without a name, so its space comes back even after a crash.
+func ScratchFile(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "*"+partialSuffix)
+	if err == nil {
+		os.Remove(file.Name())
+	}
+	return file, err
+}
+
+// ScratchFile returns a ScratchFile in the store's folder.
+func (s *Store) ScratchFile() (*os.File, error) { return ScratchFile(s.dir) }
+
 // ScratchPath returns a place for a generation that is not to be kept.
 func (s *Store) ScratchPath() string { return filepath.Join(s.dir, rand.Text()+partialSuffix) }

@@ -50,17 +50,14 @@ const cachedFigures = 1 << 21
 
 // Tally returns the figures of the views that started in a span.
 func (g *Generation) Tally(span Span) *Tally {
-	started := g.gists[g.Before(g.byTime, span.From):g.Before(g.byTime, max(span.From, span.To))]
-	if len(started) == len(g.Views) {
+	first, end := g.Before(g.byTime, span.From), g.Before(g.byTime, max(span.From, span.To))
+	if end-first == len(g.Views) {
 		span = AllTime
 	}
 	t := g.tallies.get(span, max(4, min(16, cachedFigures/(g.VideoCount()+1))))
 	t.counted.Do(func() {
 		if t.figures = g.figures; span != AllTime {
-			t.figures = make([]Figures, g.VideoCount())
-			for _, view := range started {
-				t.figures[view.video].add(view, span.From)
-			}
+			t.figures = g.sum(first, end, span.From)
 		}
 		for i := range t.figures {
 			f := &t.figures[i]
@@ -122,7 +119,7 @@ func (t *Tally) Best(by Measure, n int) []uint32 {
 // FiguresOf returns the figures of one video over a span, without a Tally of all.
 func (g *Generation) FiguresOf(video int, span Span) (figures Figures) {
 	for _, index := range g.StartedOf(video, span) {
-		figures.add(g.Views[index].gist(), span.From)
+		figures.add(&g.Views[index], span.From)
 	}
 	return figures
 }

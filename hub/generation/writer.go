@@ -22,14 +22,16 @@ var format = envelope.Format{Name: "generation", Magic: "VTg", Version: 1}
 type section int
 
 const (
-	claimsSection section = iota
-	looseSection
+	namingsSection section = iota
 	viewsSection
 	pointsSection
+	traitsSection
+	subtotalsSection
+	comebacksSection
+	blockStartsSection
 	byTimeSection
 	byVideoSection
 	videoStartsSection
-	gistsSection
 	recentSection
 	figuresSection
 	failuresSection
@@ -54,7 +56,7 @@ type trailer struct {
 // RecentWindow is how long before a recount a view must have been active to be in Recent.
 const RecentWindow = 2 * time.Minute
 
-// A Writer streams a generation to a file. Call AddClaims, AddLoose, AddViews
+// A Writer streams a generation to a file. Call AddNamings, ExpectViews, AddViews
 // and AddPoint in that order, then Finish. It holds 40 bytes a view in memory.
 type Writer struct {
 	path    string
@@ -70,6 +72,8 @@ type Writer struct {
 	minutes    []uint64 // a flat.Key for each view
 	gists      []gist
 	recent     []uint32
+	traits     *traitsWriter
+	views      []View // scratch space
 	series     seriesWriter
 }
 
@@ -90,34 +94,50 @@ func Create(path string, stamp Stamp, ids, texts []string) (*Writer, error) {
 	return w, nil
 }
 
-// AddClaims appends claims, none of which may overlap another with its key.
-func (w *Writer) AddClaims(claims []Naming) { add(w, claimsSection, claims) }
+// AddNamings appends namings. No claim may overlap another with its viewer and key.
+func (w *Writer) AddNamings(namings []Naming) { add(w, namingsSection, namings) }
 
-// AddLoose appends stretches of loose requests.
-func (w *Writer) AddLoose(stretches []Naming) { add(w, looseSection, stretches) }
+// ExpectViews makes room for up to n views.
+func (w *Writer) ExpectViews(n int) (err error) {
+	if uint64(n) > math.MaxUint32 {
+		return errors.New("a generation holds at most 4,294,967,295 views")
+	}
+	w.minutes, w.gists = make([]uint64, 0, n), make([]gist, 0, n)
+	if w.traits, err = newTraitsWriter(filepath.Dir(w.path), n); err != nil {
+		return fmt.Errorf("write generation: %w", err)
+	}
+	return nil
+}
 
-// AddViews appends views.
-func (w *Writer) AddViews(views []View) {
-	add(w, viewsSection, views)
+// AddViews appends runs that are whole views. Those of one viewer must come in one call.
+func (w *Writer) AddViews(runs []Run) {
 	recently := w.trailer.Created.Add(-RecentWindow).UnixMilli()
-	for i := range views {
-		view, index := &views[i], len(w.gists)
-		w.figures[view.Video].add(view.gist(), AllTime.From)
+	w.views = slices.Grow(w.views[:0], len(runs))[:len(runs)]
+	for i := range runs {
+		run, view, index := &runs[i], &w.views[i], len(w.gists)
+		*view = View{run.Viewer, run.First, run.Last, run.Bytes, run.Requests, run.Video, NoPrevious, w.traits.number(run)}
+		if i > 0 && runs[i-1].Viewer == run.Viewer && runs[i-1].Video == run.Video {
+			view.Previous = MinuteOf(runs[i-1].First)
+		}
 		w.minutes = append(w.minutes, flat.Key(uint32(MinuteOf(view.First)), index))
-		w.gists = append(w.gists, view.gist())
+		w.gists = append(w.gists, gist{view.Bytes, view.Video, view.Requests, view.Previous})
 		if view.Last >= recently {
 			w.recent = append(w.recent, uint32(index))
 		}
 	}
+	for i := range w.views {
+		w.figures[w.views[i].Video].add(&w.views[i], AllTime.From)
+	}
+	add(w, viewsSection, w.views)
 }
 
 // Finish writes the failures and the indexes, and opens the generation.
 func (w *Writer) Finish(failures []Failure) (*Generation, error) {
-	if uint64(len(w.gists)) > math.MaxUint32 {
-		return nil, errors.New("a generation holds at most 4,294,967,295 views")
-	}
 	w.endSeries()
-	w.addGists(w.addIndexes())
+	if err := w.traits.copyTo(func(data []byte) { add(w, traitsSection, data) }); err != nil {
+		return nil, fmt.Errorf("write generation: %w", err)
+	}
+	w.addIndexes()
 	add(w, recentSection, w.recent)
 	add(w, figuresSection, w.figures)
 	add(w, failuresSection, failures)
@@ -144,12 +164,14 @@ func (w *Writer) Finish(failures []Failure) (*Generation, error) {
 
 // Discard removes what was written, unless Finish succeeded.
 func (w *Writer) Discard() {
+	if w.traits != nil {
+		w.traits.file.Close()
+	}
 	w.file.Close()
 	os.Remove(w.file.Name())
 }
 
-// addIndexes returns the views' indexes by time.
-func (w *Writer) addIndexes() []uint32 {
+func (w *Writer) addIndexes() {
 	keys, spare := flat.SortKeys(w.minutes, nil)
 	if cap(spare) < len(keys) {
 		spare = make([]uint64, len(keys))
@@ -163,28 +185,15 @@ func (w *Writer) addIndexes() []uint32 {
 	}
 	next := starts[1:] // each ends up as the start of the video after it
 	for i, key := range keys {
-		index := uint32(key)
-		video := w.gists[index].video
-		byTime[i], byVideo[next[video]] = index, index
-		next[video]++
+		byTime[i] = uint32(key)
 	}
+	w.addBlocks(byTime, func(index, video uint32) {
+		byVideo[next[video]] = index
+		next[video]++
+	})
 	add(w, byTimeSection, byTime)
 	add(w, byVideoSection, byVideo)
 	add(w, videoStartsSection, starts[:len(w.ids)+1])
-	return byTime
-}
-
-// addGists writes the gists in order of time. To read them back from the file
-// instead would jump all over it, which thrashes where memory is short.
-func (w *Writer) addGists(byTime []uint32) {
-	ordered := make([]gist, 0, 4096)
-	for indexes := range slices.Chunk(byTime, cap(ordered)) {
-		ordered = ordered[:0]
-		for _, index := range indexes {
-			ordered = append(ordered, w.gists[index])
-		}
-		add(w, gistsSection, ordered)
-	}
 }
 
 // addStrings writes where each string ends, and then the strings.

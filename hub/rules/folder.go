@@ -38,14 +38,14 @@ func readFolder(raw string) folder {
 		return f
 	}
 	f.prefix = dir
-	for parent, name := split(dir); isQuality(strings.ToLower(name)); parent, name = split(parent) {
+	for parent, name := split(dir); isQuality(lower(name)); parent, name = split(parent) {
 		f.prefix = parent
 	}
 	f.prefix += "/"
 	f.prefixHash = xxh3.HashString(f.prefix)
 	f.video = trimRenditions(dir)
 	f.family = folderFamily(f.video)
-	if parent, name := split(f.video); f.video == dir && parent != "" && mayBeRendition(strings.ToLower(name)) {
+	if parent, name := split(f.video); f.video == dir && parent != "" && mayBeRendition(lower(name)) {
 		f.loose = Stem{folderFamily(trimRenditions(parent)), numberedFolder}
 	}
 	if f.video == "" {
@@ -94,7 +94,7 @@ func wholeEnd(dir string) int {
 func trimRenditions(dir string) string {
 	for {
 		parent, name := split(dir)
-		name = strings.ToLower(name)
+		name = lower(name)
 		depth := strings.Count(parent, "/")
 		if _, above := split(parent); above == "audio" && len(name) == 2 && depth > 2 {
 			name = above // a language

@@ -3,6 +3,7 @@ package rules
 import (
 	"github.com/viewtally/viewtally/internal/cmcd"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/hashed"
 	"github.com/viewtally/viewtally/internal/media"
 )
 
@@ -57,19 +58,21 @@ type Judge struct {
 	files   memo[fileName]
 	clients memo[Client]
 	reports memo[cmcd.Report]
-	settled []bool               // for each of the batch's folders, whether no manifest can rename it
 	ruled   map[ruledKey]*ruling // for this batch, under rules with patterns
+
+	// For each of the batch's files. Alike is the same for those that name the same video in any folder.
+	isManifest []bool
+	alike      []*fileName
 
 	// Scratch space.
 	places       []place
-	marked       []bool
 	run, failure Run
 
 	// The group in hand.
 	group  int
 	folder *folder
 	client *Client
-	plain  bool   // anonymous segments need no more than the folder
+	plain  bool   // rows with alike files have the same ruling
 	fault  Reason // holds for every row, unless Counted
 	latest ruling // of the file last asked for
 	file   *fileName
@@ -80,17 +83,18 @@ type ruledKey struct{ host, folder, file, params uint64 }
 // A ruling is all that follows from a path.
 type ruling struct {
 	naming
-	fault Reason
+	fault   Reason
+	ownNote uint32 // for a ruling that outlasts its group, as a file's note may not
 }
 
 // NewJudge returns a Judge of the rules.
 func (r *Rules) NewJudge() *Judge {
 	return &Judge{
 		rules:   r,
-		folders: memo[folder]{read: readFolder},
-		files:   memo[fileName]{read: readFileName},
-		clients: memo[Client]{read: r.readClient},
-		reports: memo[cmcd.Report]{read: cmcd.Parse},
+		folders: memo[folder]{read: readFolder, key: hashed.Of},
+		files:   memo[fileName]{read: readFileName, key: fileKey},
+		clients: memo[Client]{read: r.readClient, key: hashed.Of},
+		reports: memo[cmcd.Report]{read: cmcd.Parse, key: hashed.Of},
 		ruled:   map[ruledKey]*ruling{},
 	}
 }
@@ -103,10 +107,14 @@ func (j *Judge) Take(batch *event.Batch) {
 	j.clients.take(&batch.UserAgent)
 	j.reports.take(&batch.CMCD)
 	clear(j.ruled)
-	// Done for all folders at once, this also has their waits for memory overlap.
-	j.settled = j.settled[:0]
-	for _, folder := range j.folders.byIndex {
-		j.settled = append(j.settled, folder.loose.IsZero())
+	// Done for all files at once, this also has their waits for memory overlap.
+	j.isManifest, j.alike = j.isManifest[:0], j.alike[:0]
+	for _, file := range j.files.byIndex {
+		j.isManifest = append(j.isManifest, file.class == media.Manifest)
+		if file.plain {
+			file = nil
+		}
+		j.alike = append(j.alike, file)
 	}
 }
 
@@ -132,8 +140,7 @@ func (j *Judge) enter(group int) {
 	if j.kind() > event.Beacon {
 		j.fault = UnknownKind
 	}
-	j.plain = j.fault == Counted && j.logged() && b.Method.Values[group] == uint64(event.Get) &&
-		b.Params.Values[group] == 0 && !j.rules.hasPathPatterns() && j.settled[b.Folder.Values[group]]
+	j.plain = j.fault == Counted && j.logged() && b.Method.Values[group] == uint64(event.Get) && !j.rules.hasPathPatterns()
 }
 
 func (j *Judge) kind() event.Kind { return event.Kind(min(j.batch.Kind.Values[j.group], 255)) }
@@ -148,8 +155,9 @@ func (j *Judge) rule(file *fileName, row int) *ruling {
 	if j.rules.hasPathPatterns() && j.kind() == event.Request {
 		key := ruledKey{b.Host.Values[group], b.Folder.Values[group], b.File.Values[row], b.Params.Values[group]}
 		if j.ruled[key] == nil {
-			j.ruled[key] = new(ruling)
-			j.readPath(j.ruled[key], file, row)
+			r := new(ruling)
+			j.readPath(r, file, row)
+			j.ruled[key], r.note = r, &r.ownNote
 		}
 		return j.ruled[key]
 	}
@@ -180,9 +188,9 @@ func (j *Judge) readPath(r *ruling, file *fileName, row int) {
 	if !j.rules.hasPathPatterns() {
 		return
 	}
-	path := j.folder.path + file.decoded + query
+	path := j.folder.path + decode(b.File.Text(row)) + query
 	if id, matched := j.rules.rename(b.Host.Text(group), path); matched {
-		r.video, r.note, r.loose = id, nil, Stem{}
+		r.naming = naming{video: id}
 	}
 	if matchesAny(j.rules.ignorePaths, path) {
 		r.fault = IgnoredPath

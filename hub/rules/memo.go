@@ -1,60 +1,52 @@
 package rules
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/hashed"
 )
 
+// A memo forgets all once it has more texts than this.
 const memoLimit = 1 << 16
-
-// A random seed keeps outsiders from choosing texts whose hashes collide.
-var memoSeed = rand.Uint64()
 
 // A memo holds what read made of the texts of one column.
 //
-// Its table is searched by hash alone, for a whole dictionary at once, so that
-// the waits for memory overlap. With a map they were a third of a recount.
+// Its table is searched for a whole dictionary at once, so that the waits for
+// memory overlap. With a map they were a third of a recount.
 type memo[T any] struct {
 	read func(string) T
+	key  func(string) hashed.Key // may be the same for texts that read makes the same of
 
-	slots []slot[T] // open addressing, at most half full
-	used  int
+	table hashed.Table[*T]
 	slab  []T // where new values go, many to one allocation
 
 	values  []uint64 // the column's
-	hashes  []xxh3.Uint128
+	keys    []hashed.Key
 	byIndex []*T
-}
-
-type slot[T any] struct {
-	hash  xxh3.Uint128
-	value *T
 }
 
 // take makes column the one that at reads.
 func (m *memo[T]) take(column *event.Column) {
-	m.makeRoom(len(column.Dict))
-	m.values, m.hashes = column.Values, m.hashes[:0]
+	if m.table.Len() > memoLimit {
+		m.table.Clear()
+	}
+	m.table.Grow(len(column.Dict))
+	m.values, m.keys = column.Values, m.keys[:0]
 	for _, text := range column.Dict {
-		m.hashes = append(m.hashes, xxh3.HashString128Seed(text, memoSeed))
+		m.keys = append(m.keys, m.key(text))
 	}
-	m.byIndex = slices.Grow(m.byIndex[:0], len(m.hashes))[:len(m.hashes)]
-	mask := uint64(len(m.slots) - 1)
-	for i, hash := range m.hashes {
-		m.byIndex[i] = m.slots[hash.Lo&mask].value // a guess, which fetches the slot
+	m.byIndex = slices.Grow(m.byIndex[:0], len(m.keys))[:len(m.keys)]
+	for i, key := range m.keys {
+		m.byIndex[i] = m.table.Guess(key)
 	}
-	for i, hash := range m.hashes {
-		s := m.find(hash)
-		if s.value == nil {
-			s.hash, s.value = hash, m.keep(m.read(strings.Clone(column.Dict[i])))
-			m.used++
+	for i, key := range m.keys {
+		value, isNew := m.table.Place(key)
+		if isNew {
+			*value = m.keep(m.read(strings.Clone(column.Dict[i])))
 		}
-		m.byIndex[i] = s.value
+		m.byIndex[i] = *value
 	}
 }
 
@@ -68,35 +60,3 @@ func (m *memo[T]) keep(value T) *T {
 
 // at returns what the column's i'th value stands for.
 func (m *memo[T]) at(i int) *T { return m.byIndex[m.values[i]] }
-
-// find returns the slot that has a hash, or the empty one where it belongs.
-func (m *memo[T]) find(hash xxh3.Uint128) *slot[T] {
-	mask := uint64(len(m.slots) - 1)
-	for i := hash.Lo; ; i++ {
-		if s := &m.slots[i&mask]; s.value == nil || s.hash == hash {
-			return s
-		}
-	}
-}
-
-// makeRoom grows the table for n more texts, and forgets all once there are too many.
-func (m *memo[T]) makeRoom(n int) {
-	if m.used > memoLimit {
-		clear(m.slots)
-		m.used = 0
-	}
-	size := max(len(m.slots), 16)
-	for size < 2*(m.used+n) {
-		size *= 2
-	}
-	if size == len(m.slots) {
-		return
-	}
-	old := m.slots
-	m.slots = make([]slot[T], size)
-	for _, s := range old {
-		if s.value != nil {
-			*m.find(s.hash) = s
-		}
-	}
-}

@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/viewtally/viewtally/internal/hashed"
 	"github.com/viewtally/viewtally/internal/media"
 )
 
 // A fileName is what the built-in naming learns from the last part of a path.
 type fileName struct {
-	decoded string
-	stem    string // without the extension
-	class   media.Class
-	name    string // the video's, or empty if the folder names it
+	stem  string // without the extension
+	class media.Class
+	name  string // the video's, or empty if the folder names it
 	// numbered says that a manifest's stem could end within the stem's last digits.
 	numbered bool
 	digits   Stem // if numbered
@@ -20,14 +20,37 @@ type fileName struct {
 	vague bool
 	// plain says that it is media, and that the folder alone names its video.
 	plain bool
+	// own is its video in the folder where it was last met, which is nearly always the only one.
+	own ownVideo
+}
+
+type ownVideo struct {
+	folder string
+	id     string // empty if the file is called after that folder
+	note   uint32 // see Run.Note
+}
+
+// fileKey gives ten segments of a stream one key, since the last digit of a
+// segment's number says nothing. In a shared folder no two have the same name.
+func fileKey(raw string) hashed.Key {
+	class, end := media.Classify(raw)
+	stem := raw[:end]
+	if class != media.Segment || end == 0 || !isDigit(stem[end-1]) || strings.Contains(stem, "%") || endsInCodec(stem) || uuidEnd(stem) == end {
+		return hashed.Of(raw)
+	}
+	var extension uint64
+	for _, c := range []byte(raw[end:]) {
+		extension = extension<<8 | uint64(c)
+	}
+	return hashed.Salted(stem[:end-1], extension)
 }
 
 func readFileName(raw string) fileName {
-	f := fileName{decoded: decode(raw)}
-	class, end := media.Classify(f.decoded)
-	f.class, f.stem = class, f.decoded[:end]
+	decoded := decode(raw)
+	class, end := media.Classify(decoded)
+	f := fileName{class: class, stem: decoded[:end]}
 	_, digits := cutNumber(f.stem)
-	lower := strings.ToLower(f.decoded)
+	extension := lower(decoded[end:])
 
 	switch uuid := uuidEnd(f.stem); {
 	case uuid >= 0:
@@ -36,8 +59,8 @@ func readFileName(raw string) fileName {
 		f.name = f.stem
 	case class == media.Manifest:
 		f.nameManifest()
-	case class == media.Segment || digits != "" && strings.HasSuffix(lower, ".aac"):
-		f.nameSegment(strings.HasSuffix(lower, ".ts"))
+	case class == media.Segment || digits != "" && extension == ".aac":
+		f.nameSegment(extension == ".ts")
 	default:
 		f.nameWholeFile()
 	}
@@ -76,7 +99,7 @@ func (f *fileName) nameSegment(transportStream bool) {
 
 func (f *fileName) nameWholeFile() {
 	f.name = trimWords(f.stem, func(word string) bool { return isQuality(word) || word == "init" })
-	words := strings.FieldsFunc(strings.ToLower(f.name), isSeparator)
+	words := strings.FieldsFunc(lower(f.name), isSeparator)
 	for _, word := range words {
 		if !isFiller(word) {
 			return
@@ -97,20 +120,22 @@ type naming struct {
 
 // set gives n the built-in naming of a file in a folder.
 func (n *naming) set(dir *folder, file *fileName) {
-	before := n.video
-	n.video, n.note, n.loose = dir.video, &dir.note, dir.loose
-	repeats := file.name != "" && repeatsFolder(dir, file)
+	*n = naming{dir.video, &dir.note, dir.loose}
 	switch {
 	case dir.whole:
 		return
 	case file.class == media.Other:
 		*n = naming{video: cmp.Or(dir.path+file.name, "/")}
 		return
-	case file.name != "" && !repeats:
-		n.video, n.note, n.loose = join(dir.prefix, file.name, before), nil, Stem{}
+	case file.name != "":
+		own := file.videoIn(dir)
+		if own.id == "" {
+			return
+		}
+		*n = naming{video: own.id, note: &own.note}
 	}
 	switch {
-	case repeats || file.class == media.Manifest:
+	case file.class == media.Manifest:
 	case file.vague:
 		n.loose = Stem{dir.family, vagueFile}
 	case file.numbered && n.loose.IsZero():
@@ -118,13 +143,14 @@ func (n *naming) set(dir *folder, file *fileName) {
 	}
 }
 
-// join returns prefix and name as one. The next segment of a stream mostly has
-// the id of the one before, and then needs no new string.
-func join(prefix, name, before string) string {
-	if rest, ok := strings.CutPrefix(before, prefix); ok && rest == name {
-		return before
+// videoIn is for a file that has a name. The result lasts until it is asked for another folder.
+func (f *fileName) videoIn(dir *folder) *ownVideo {
+	if f.own.folder != dir.path || dir.path == "" {
+		if f.own = (ownVideo{folder: dir.path}); !repeatsFolder(dir, f) {
+			f.own.id = dir.prefix + f.name
+		}
 	}
-	return prefix + name
+	return &f.own
 }
 
 // claims returns the stems that a manifest claims for its folder's video and for its own. Either may be zero.
@@ -132,7 +158,7 @@ func claims(dir *folder, manifest *fileName) (forFolder, forItself Stem) {
 	switch {
 	case dir.whole:
 		return Stem{}, Stem{}
-	case manifest.name == "" || repeatsFolder(dir, manifest):
+	case manifest.name == "" || manifest.videoIn(dir).id == "":
 		return Stem{dir.family, wholeFolder}, Stem{}
 	case manifest.numbered:
 		forItself = manifest.digits.in(dir.prefixHash)

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/viewtally/viewtally/internal/event"
-	"github.com/viewtally/viewtally/internal/media"
 )
 
 // A Run is some of one viewer's counted requests for one video, with no gap
@@ -23,15 +22,28 @@ type Run struct {
 	Activity
 }
 
-// Activity sums up requests. What a ranking reads comes first, to share a cache line.
+// Activity sums up requests.
 type Activity struct {
+	First, Last int64 // Unix milliseconds
 	Bytes       int64
 	Requests    uint32
-	Playback    Playback
-	First, Last int64  // Unix milliseconds
-	BitrateSum  uint64 // kbit/s, over Bitrates requests
-	Bitrates    uint32
-	Stalls      uint32
+	Reports
+}
+
+// Reports sum up what a player has said through CMCD.
+type Reports struct {
+	Playback   Playback
+	Stalls     uint32
+	Bitrates   uint32
+	bitrateSum [2]uint32 // in halves, so that a stored run has no padding
+}
+
+// BitrateSum returns the sum of the bitrates, in kbit/s.
+func (r *Reports) BitrateSum() int64 { return int64(r.bitrateSum[1])<<32 | int64(r.bitrateSum[0]) }
+
+func (r *Reports) addBitrates(count uint32, sum int64) {
+	sum += r.BitrateSum()
+	r.Bitrates, r.bitrateSum = r.Bitrates+count, [2]uint32{uint32(sum), uint32(sum >> 32)}
 }
 
 // Playback is the most that a player has said of itself through CMCD.
@@ -54,8 +66,7 @@ func (a *Activity) Join(other *Activity) {
 	a.First, a.Last = min(a.First, other.First), max(a.Last, other.Last)
 	a.Bytes += other.Bytes
 	a.Requests += other.Requests
-	a.BitrateSum += other.BitrateSum
-	a.Bitrates += other.Bitrates
+	a.addBitrates(other.Bitrates, other.BitrateSum())
 	a.Stalls += other.Stalls
 	a.Playback = max(a.Playback, other.Playback)
 }
@@ -76,7 +87,7 @@ func (j *Judge) Claims(report func(*Claim)) {
 			open[0].Video, open[0].Note = j.folder.video, &j.folder.note
 		}
 		if open[1].renew(viewer, forItself, time, report) {
-			open[1].Video = j.folder.prefix + file.name
+			open[1].Video = file.videoIn(j.folder).id
 		}
 	}
 	for i := range open {
@@ -106,8 +117,7 @@ func (c *Claim) renew(viewer uint64, stem Stem, at int64, report func(*Claim)) b
 type place struct{ group, row int }
 
 func (j *Judge) manifests() []place {
-	b := j.batch
-	isManifest := j.marks(func(file *fileName) bool { return file.class == media.Manifest })
+	b, isManifest := j.batch, j.isManifest
 	j.places = j.places[:0]
 	group := 0
 	for row, file := range b.File.Values {
@@ -121,29 +131,18 @@ func (j *Judge) manifests() []place {
 	return j.places
 }
 
-// marks returns a test's result for each name in the batch's dictionary of files.
-func (j *Judge) marks(test func(*fileName) bool) []bool {
-	j.marked = j.marked[:0]
-	for _, file := range j.files.byIndex {
-		j.marked = append(j.marked, test(file))
-	}
-	return j.marked
-}
-
 // Runs reports the counted and the failed requests of the batch. The run is
 // reused once report returns.
 func (j *Judge) Runs(report func(*Run)) {
 	b, run := j.batch, &j.run
-	isPlain := j.marks(func(file *fileName) bool { return file.plain })
 	for group := range b.Groups() {
 		if j.enter(group); j.fault != Counted {
 			continue
 		}
 		run.Group, run.Viewer, run.Requests = group, b.Viewer.Values[group], 0
 		for row, end := b.Rows(group); row < end; row++ {
-			j.takeRow(row, report)
-			if j.plain && run.Requests > 0 && run.Note == &j.folder.note && run.Loose.IsZero() {
-				row = j.takePlainRows(row+1, end, isPlain) - 1
+			if j.takeRow(row, report) && j.plain {
+				row = j.takeAlikeRows(row+1, end) - 1
 			}
 		}
 		if run.Requests > 0 {
@@ -153,7 +152,8 @@ func (j *Judge) Runs(report func(*Run)) {
 }
 
 // takeRow adds a row to the run in hand, or reports that run and starts another.
-func (j *Judge) takeRow(row int, report func(*Run)) {
+// It reports whether the row counts.
+func (j *Judge) takeRow(row int, report func(*Run)) bool {
 	run, file, time := &j.run, j.files.at(row), int64(j.batch.Time.Values[row])
 	path := j.rule(file, row)
 	switch j.reason(path, file, row) {
@@ -166,29 +166,37 @@ func (j *Judge) takeRow(row int, report func(*Run)) {
 			run.Video, run.Note, run.Loose, run.Activity = path.video, path.note, path.loose, Activity{First: time, Last: time}
 		}
 		j.add(&run.Activity, row, time)
+		return true
 	case Failed:
 		j.failure = Run{Group: run.Group, Viewer: run.Viewer, Video: path.video, Note: path.note, Loose: path.loose,
 			Status: uint16(min(j.batch.Status.Values[row], math.MaxUint16)), Activity: Activity{First: time, Last: time}}
 		report(&j.failure)
 	}
+	return false
 }
 
 func (r *Run) goesOn(path *ruling, time, gap int64) bool {
 	return r.Video == path.video && r.Loose == path.loose && r.Near(time, time, gap) && (path.loose.IsZero() || time/claimUnit == r.First/claimUnit)
 }
 
-// takePlainRows extends the run in hand for as long as rows are what most are:
-// anonymous segments, delivered, in order. It returns the first that is not.
-func (j *Judge) takePlainRows(row, end int, isPlain []bool) int {
+// takeAlikeRows extends the run in hand for as long as rows are what most are:
+// for files like that of the row before, delivered, in order. It returns the first that is not.
+func (j *Judge) takeAlikeRows(row, end int) int {
 	b, a, start := j.batch, &j.run.Activity, row
 	files, times, statuses, sizes, reports := b.File.Values[:end], b.Time.Values[:end], b.Status.Values[:end], b.Bytes.Values[:end], b.CMCD.Values[:end]
 	last, bytes, gap, least := uint64(a.Last), uint64(0), uint64(j.rules.Gap), uint64(j.rules.minBytes)
-	for ; row < end; row++ {
-		size := sizes[row] - 1
-		if !isPlain[files[row]] || !isDelivered(statuses[row]) || size < least || size > maxBytes || times[row]-last > gap || reports[row] != 0 {
+	alike, until := j.alike, uint64(math.MaxUint64)
+	if !j.run.Loose.IsZero() {
+		until = uint64(a.First/claimUnit+1) * uint64(claimUnit)
+	}
+	for like := alike[files[row-1]]; row < end; row++ {
+		size, time := sizes[row]-1, times[row]
+		if alike[files[row]] != like || !isDelivered(statuses[row]) || size < least || size > maxBytes || time-last > gap || time >= until {
 			break
 		}
-		last, bytes = times[row], bytes+size
+		if last, bytes = time, bytes+size; reports[row] != 0 {
+			j.addReport(a, row)
+		}
 	}
 	a.Last, a.Bytes, a.Requests = int64(last), a.Bytes+int64(bytes), a.Requests+uint32(row-start)
 	return row
@@ -216,7 +224,6 @@ func (j *Judge) addReport(a *Activity, row int) {
 		a.Stalls++
 	}
 	if report.Bitrate > 0 {
-		a.BitrateSum += uint64(report.Bitrate)
-		a.Bitrates++
+		a.addBitrates(1, int64(report.Bitrate))
 	}
 }

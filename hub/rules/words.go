@@ -1,6 +1,10 @@
 package rules
 
-import "strings"
+import (
+	"math"
+	"strings"
+	"unicode/utf8"
+)
 
 // This file knows the words that packagers put in the names of files and folders.
 
@@ -52,6 +56,26 @@ func isHeight(word string) bool {
 	return false
 }
 
+// lower is strings.ToLower without the branch for each byte, which ids in hex defeat.
+func lower(s string) string {
+	nearest, all := uint(math.MaxUint), uint(0)
+	for i := range len(s) {
+		nearest, all = min(nearest, uint(s[i])-'A'), all|uint(s[i])
+	}
+	if nearest > 'Z'-'A' && all < utf8.RuneSelf {
+		return s
+	}
+	return strings.ToLower(s)
+}
+
+// endsInCodec reports whether the digits that end a stem belong to a word such as "h264".
+func endsInCodec(stem string) bool {
+	const longest = len("h264")
+	tail := stem[max(len(stem)-longest-1, 0):]
+	word := tail[strings.LastIndexFunc(tail, isSeparator)+1:]
+	return len(word) <= longest && isTrack(lower(word))
+}
+
 // isTrack reports whether a lower-case word tells a stream's renditions apart.
 func isTrack(word string) bool {
 	switch word {
@@ -86,7 +110,7 @@ func isFiller(word string) bool {
 // isAnonymous reports whether a file's stem leaves it to the folder to name the video.
 func isAnonymous(stem string) bool {
 	first := true
-	for word := range strings.FieldsFuncSeq(strings.ToLower(stem), isSeparator) {
+	for word := range strings.FieldsFuncSeq(lower(stem), isSeparator) {
 		if first && isPiece(word) {
 			return true
 		}
@@ -104,7 +128,7 @@ func isAnonymous(stem string) bool {
 // isStreamKey reports whether a stem made of filler is a name all the same, as
 // people number their streams: "stream1", "video2", "1042".
 func isStreamKey(stem string) bool {
-	bare, digits := cutNumber(strings.ToLower(stem))
+	bare, digits := cutNumber(lower(stem))
 	if bare == "" {
 		return len(digits) >= 3 && digits[0] != '0' && !isHeight(digits)
 	}
@@ -115,7 +139,7 @@ func isStreamKey(stem string) bool {
 func trimWords(stem string, drop func(word string) bool) string {
 	for {
 		cut := strings.LastIndexFunc(stem, isSeparator)
-		if cut <= 0 || cut+1 < len(stem) && !drop(strings.ToLower(stem[cut+1:])) {
+		if cut <= 0 || cut+1 < len(stem) && !drop(lower(stem[cut+1:])) {
 			return stem
 		}
 		stem = stem[:cut]

@@ -54,10 +54,10 @@ func (s *State) labelAxis(label generation.Label) axis {
 	g := s.Generation
 	texts := make([]string, g.TextCount())
 	return axis{
-		code: func(v *generation.View) uint64 { return uint64(v.Labels[label]) },
+		code: func(v *generation.View) uint64 { return uint64(g.TraitsOf(v).Labels[label]) },
 		size: uint64(g.TextCount()),
 		value: func(v *generation.View) string {
-			index := v.Labels[label]
+			index := g.TraitsOf(v).Labels[label]
 			if texts[index] == "" {
 				texts[index] = g.Text(index)
 			}
@@ -71,7 +71,7 @@ func (s *State) labelAxis(label generation.Label) axis {
 					return value == text || label != generation.Agent && strings.EqualFold(strings.TrimSpace(value), text)
 				})
 			}
-			return func(v *generation.View) bool { return wanted[v.Labels[label]] }, nil
+			return func(v *generation.View) bool { return wanted[g.TraitsOf(v).Labels[label]] }, nil
 		},
 	}
 }

@@ -60,15 +60,16 @@ func (s *State) detail(indexes []uint32, failures []generation.Failure, period P
 	var millis, bitrateSum, bitrates int64
 	for _, index := range indexes {
 		view := &g.Views[index]
-		for label, text := range &view.Labels {
+		traits := g.TraitsOf(view)
+		for label, text := range &traits.Labels {
 			counts[text][label]++
 		}
 		millis += view.Last - view.First
-		if view.Playback >= rules.Reported {
+		if traits.Playback >= rules.Reported {
 			d.Playback.ReportingViews++
-			d.Playback.ConfirmedPlays += int64(view.Playback - rules.Reported)
-			d.Playback.Stalls += int64(view.Stalls)
-			bitrateSum, bitrates = bitrateSum+int64(view.BitrateSum), bitrates+int64(view.Bitrates)
+			d.Playback.ConfirmedPlays += int64(traits.Playback - rules.Reported)
+			d.Playback.Stalls += int64(traits.Stalls)
+			bitrateSum, bitrates = bitrateSum+traits.BitrateSum(), bitrates+int64(traits.Bitrates)
 		}
 	}
 	d.MeanSeconds = math.Round(float64(millis)/float64(max(len(indexes), 1))) / 1000

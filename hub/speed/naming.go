@@ -3,6 +3,7 @@ package speed
 import (
 	"slices"
 
+	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
 )
 
@@ -42,8 +43,8 @@ func (l *Layer) addClaim(claim *rules.Claim) {
 
 	// Only the part that was not claimed already can rename anything.
 	added := whole
-	for _, c := range l.Generation.Claims(claim.Viewer, k.of) {
-		added = added.without(stretch{from: c.From, to: c.To})
+	for _, c := range l.Generation.Namings(claim.Viewer, generation.Claim, k.of) {
+		added = added.without(stretchOf(&c))
 	}
 	for _, c := range known {
 		added = added.without(c)
@@ -59,8 +60,8 @@ func (l *Layer) addClaim(claim *rules.Claim) {
 			l.doubt(doubtsAll, "", added.from, added.to)
 		}
 		named := slices.Clip(l.loose.recall(k))
-		for _, n := range l.Generation.Loose(k.viewer, k.of) {
-			if s := (stretch{from: n.From, to: n.To}); s.near(added, 0) {
+		for _, n := range l.Generation.Namings(k.viewer, generation.LooseRequests, k.of) {
+			if s := stretchOf(&n); s.near(added, 0) {
 				s.video = string(l.Generation.ID(n.Video))
 				named = append(named, s)
 			}
@@ -72,6 +73,11 @@ func (l *Layer) addClaim(claim *rules.Claim) {
 			}
 		}
 	}
+}
+
+func stretchOf(n *generation.Naming) (s stretch) {
+	s.from, s.to = n.Millis()
+	return s
 }
 
 // without cuts other from either end of s. One in the middle is left in.

@@ -1,6 +1,7 @@
 package flat
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 )
@@ -20,6 +21,21 @@ func SortKeys(keys, spare []uint64) (sorted, rest []uint64) { return sortAbove(3
 
 // Sort is SortKeys for plain numbers.
 func Sort(numbers, spare []uint64) (sorted, rest []uint64) { return sortAbove(0, numbers, spare) }
+
+// Ties yields each run of two or more sorted keys that have the same order.
+func Ties(keys []uint64) iter.Seq[[]uint64] {
+	return func(yield func([]uint64) bool) {
+		for start, end := 0, 1; start < len(keys); end++ {
+			if end < len(keys) && keys[end]>>32 == keys[start]>>32 {
+				continue
+			}
+			if end > start+1 && !yield(keys[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}
 
 func sortAbove(lowestBit int, keys, spare []uint64) (sorted, rest []uint64) {
 	if len(keys) < radixFrom {

@@ -67,16 +67,17 @@ func writeViews(ctx context.Context, dir string, g *generation.Generation) error
 	out := newPartitions[viewRow](dir, 0)
 	for _, index := range g.Started(generation.AllTime) {
 		view := &g.Views[index]
-		label := func(l generation.Label) string { return valid(g.Text(view.Labels[l])) }
+		traits := g.TraitsOf(view)
+		label := func(l generation.Label) string { return valid(g.Text(traits.Labels[l])) }
 		row := viewRow{
 			Video: valid(string(g.ID(view.Video))), Viewer: viewerText(view.Viewer), Started: view.First, Ended: view.Last,
 			Requests: int64(view.Requests), Bytes: view.Bytes,
 			Referrer: label(generation.Referrer), Device: label(generation.Device), Player: label(generation.Player),
 			Country: label(generation.Country), Host: label(generation.Host), Agent: label(generation.Agent),
-			Confirmed: view.Playback == rules.Confirmed, Stalls: int64(view.Stalls),
+			Confirmed: traits.Playback == rules.Confirmed, Stalls: int64(traits.Stalls),
 		}
-		if view.Bitrates > 0 {
-			row.Bitrate = new(int64(view.BitrateSum) / int64(view.Bitrates))
+		if traits.Bitrates > 0 {
+			row.Bitrate = new(traits.BitrateSum() / int64(traits.Bitrates))
 		}
 		if err := errors.Join(ctx.Err(), out.add(view.First, &row)); err != nil {
 			return errors.Join(err, out.close())
