@@ -64,6 +64,12 @@ func (s *shuffle[T]) next(worker int, viewer uint64) *T {
 	return &p.open[len(p.open)-1]
 }
 
+func (s *shuffle[T]) deal(worker int, records []T) {
+	for i := range records {
+		*s.next(worker, s.viewer(&records[i])) = records[i]
+	}
+}
+
 func (h *hand[T]) renew(p *pile[T]) {
 	if p.open != nil {
 		p.full = append(p.full, p.open)

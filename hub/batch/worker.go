@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"slices"
+
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
 	"github.com/viewtally/viewtally/internal/event"
@@ -34,7 +36,11 @@ type worker struct {
 	// another rendition or batch, can join one before the shuffle.
 	open   [1 << 13]openRun
 	spills int
-	view   generation.Run // the run in hand
+
+	// A batch's records gather here first. Dealt in a loop of their own, their waits for memory overlap.
+	claims []generation.Naming
+	runs   []generation.Run
+	loose  []looseRun
 }
 
 func newWorker(c *Count, number int, sampler *sampler) *worker {
@@ -57,33 +63,54 @@ func (w *worker) add(b *event.Batch) {
 	for label := range generation.LabelCount {
 		w.numbers[label] = append(w.numbers[label][:0], make([]uint32, len(w.columns[label].Dict))...)
 	}
+	w.claims, w.runs, w.loose = w.claims[:0], w.runs[:0], w.loose[:0]
 	w.judge.Take(b)
-	w.judge.Claims(func(c *rules.Claim) {
-		*w.count.claims.next(w.number, c.Viewer) = generation.Naming{
-			Viewer: c.Viewer, Key: c.Stem.Key(), First: generation.MinuteOf(c.From), Last: generation.MinuteOf(c.To), Video: w.video(c.Video, c.Note),
-		}
-	})
-	w.judge.Runs(w.deal)
+	w.judge.Claims(w.gatherClaim)
+	w.judge.Runs(w.gatherRun)
+	w.count.claims.deal(w.number, w.claims)
+	w.count.loose.deal(w.number, w.loose)
+	w.dealRuns()
 }
 
-func (w *worker) deal(run *rules.Run) {
-	view := &w.view
-	view.Video, view.Activity, view.Viewer = w.video(run.Video, run.Note), run.Activity, run.Viewer
+func (w *worker) gatherClaim(c *rules.Claim) {
+	n := extend(&w.claims)
+	n.Viewer, n.Key, n.Video = c.Viewer, c.Stem.Key(), w.video(c.Video, c.Note)
+	n.First, n.Last = generation.MinuteOf(c.From), generation.MinuteOf(c.To)
+}
+
+func (w *worker) gatherRun(from *rules.Run) {
+	var run *generation.Run
+	if from.Status == 0 && from.Loose.IsZero() {
+		run = extend(&w.runs)
+	} else {
+		loose := extend(&w.loose)
+		run, loose.stem, loose.status = &loose.Run, from.Loose, uint64(from.Status)
+	}
+	run.Viewer, run.Video, run.Activity = from.Viewer, w.video(from.Video, from.Note), from.Activity
 	for label, column := range &w.columns {
-		number := &w.numbers[label][column.Values[run.Group]]
+		number := &w.numbers[label][column.Values[from.Group]]
 		if *number == 0 {
-			*number = w.count.texts.number(w.label(generation.Label(label), run.Group)) + 1
+			*number = w.count.texts.number(w.label(generation.Label(label), from.Group)) + 1
 		}
-		view.Labels[label] = *number - 1
+		run.Labels[label] = *number - 1
 	}
-	if run.Status != 0 || !run.Loose.IsZero() {
-		*w.count.loose.next(w.number, run.Viewer) = looseRun{*view, run.Loose, uint64(run.Status)}
-		return
-	}
-	slot := &w.open[(view.Viewer+uint64(view.Video))%uint64(len(w.open))]
-	if slot.viewer != view.Viewer || !absorb(slot.run, view, w.count.options.Rules.Gap) {
-		*slot = openRun{view.Viewer, w.count.views.next(w.number, view.Viewer)}
-		*slot.run = *view
+}
+
+// extend adds a record to a table, and returns it to be filled.
+func extend[T any](table *[]T) *T {
+	n := len(*table)
+	*table = slices.Grow(*table, 1)[:n+1]
+	return &(*table)[n]
+}
+
+func (w *worker) dealRuns() {
+	for i := range w.runs {
+		run := &w.runs[i]
+		slot := &w.open[(run.Viewer+uint64(run.Video))%uint64(len(w.open))]
+		if slot.viewer != run.Viewer || !absorb(slot.run, run, w.count.options.Rules.Gap) {
+			slot.viewer, slot.run = run.Viewer, w.count.views.next(w.number, run.Viewer)
+			*slot.run = *run
+		}
 	}
 }
 

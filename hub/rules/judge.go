@@ -60,6 +60,7 @@ type Judge struct {
 	reports memo[cmcd.Report]
 	ruled   map[ruledKey]*ruling // for this batch, under rules with patterns
 
+	byFolder []naming // what each of the batch's folders names
 	// For each of the batch's files. Alike is the same for those that name the same video in any folder.
 	isManifest []bool
 	alike      []*fileName
@@ -107,8 +108,11 @@ func (j *Judge) Take(batch *event.Batch) {
 	j.clients.take(&batch.UserAgent)
 	j.reports.take(&batch.CMCD)
 	clear(j.ruled)
-	// Done for all files at once, this also has their waits for memory overlap.
-	j.isManifest, j.alike = j.isManifest[:0], j.alike[:0]
+	// Done for all at once, this has the waits for memory overlap, and leaves them in the cache.
+	j.byFolder, j.isManifest, j.alike = j.byFolder[:0], j.isManifest[:0], j.alike[:0]
+	for _, dir := range j.folders.byIndex {
+		j.byFolder = append(j.byFolder, naming{dir.video, &dir.note, dir.loose})
+	}
 	for _, file := range j.files.byIndex {
 		j.isManifest = append(j.isManifest, file.class == media.Manifest)
 		if file.plain {
@@ -179,7 +183,8 @@ func (j *Judge) readPath(r *ruling, file *fileName, row int) {
 		return
 	}
 	r.fault = Counted
-	r.set(j.folder, file)
+	r.naming = j.byFolder[b.Folder.Values[group]]
+	r.refine(j.folder, file)
 	query := ""
 	if params := b.Params.Text(group); params != "" {
 		query = "?" + decode(params)

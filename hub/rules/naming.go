@@ -118,11 +118,10 @@ type naming struct {
 	loose Stem    // set if the viewer's manifests may say otherwise
 }
 
-// set gives n the built-in naming of a file in a folder.
-func (n *naming) set(dir *folder, file *fileName) {
-	*n = naming{dir.video, &dir.note, dir.loose}
+// refine turns a folder's naming into the built-in one of a file in it.
+func (n *naming) refine(dir *folder, file *fileName) {
 	switch {
-	case dir.whole:
+	case file.plain, dir.whole:
 		return
 	case file.class == media.Other:
 		*n = naming{video: cmp.Or(dir.path+file.name, "/")}
