@@ -81,7 +81,7 @@ func TestTheClusterTakesEventsAndKeepsRolesApart(t *testing.T) {
 	}
 	testkit.Eventually(t, send)
 
-	others := []string{jetstream.EventsPrefix + "edge2", "viewtally.settings.1", "$KV.VIEWTALLY_AGENTS.edge2"}
+	others := []string{jetstream.EventsPrefix + "edge2", "viewtally.settings.1", "viewtally.state.edge2"}
 	for _, target := range others {
 		testkit.Must(t, agent.PublishRequest(jetstream.EventsPrefix+"edge1", target, nil))
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/viewtally/viewtally/hub/alert"
 	"github.com/viewtally/viewtally/hub/api"
@@ -32,13 +31,13 @@ func bareServer(t *testing.T) *nats.Conn {
 	return conn
 }
 
-func agentsBucket(t *testing.T, conn *nats.Conn) natsjs.KeyValue {
+func agentsBucket(t *testing.T, conn *nats.Conn) *streams.Bucket {
 	opened, err := streams.Open(t.Context(), conn, 1)
 	testkit.Must(t, err)
-	return opened.Agents
+	return opened.Bucket
 }
 
-func openBoard(t *testing.T, bucket natsjs.KeyValue) (*alert.Board, error) {
+func openBoard(t *testing.T, bucket *streams.Bucket) (*alert.Board, error) {
 	return alert.Open(t.Context(), alert.Options{Bucket: bucket, Logger: slog.New(slog.DiscardHandler), Publish: func([]byte) error { return nil }})
 }
 
@@ -49,10 +48,10 @@ func TestAlertsThatAreOverDoNotPileUp(t *testing.T) {
 	for i := range 20 {
 		board.Update(t.Context(), alert.Set{{Kind: api.StoreFilling}, {Kind: api.VideoTrending, Subject: fmt.Sprint(i)}}, time.Now())
 	}
-	status, err := bucket.Status(t.Context())
+	entries, err := bucket.All(t.Context(), ">")
 	testkit.Must(t, errors.Join(err, board.Reload(t.Context())))
-	if raised := board.Raised(); status.Values() > 3 || len(raised) != 2 || raised[1].Subject != "19" {
-		t.Errorf("the bucket has %d entries, for %v", status.Values(), raised)
+	if raised := board.Raised(); len(entries) > 3 || len(raised) != 2 || raised[1].Subject != "19" {
+		t.Errorf("the bucket has %d entries, for %v", len(entries), raised)
 	}
 }
 
@@ -61,8 +60,7 @@ func TestNewerEntriesOfTheBucketAreRefusedAndLeftAlone(t *testing.T) {
 	running, err := fleet.Open(t.Context(), bucket)
 	testkit.Must(t, err)
 	for key, magic := range map[string]string{"edge": "VTa", "alert.1": "VTl"} {
-		_, err := bucket.Put(t.Context(), key, envelope.Format{Magic: magic, Version: 200}.Wrap(nil))
-		testkit.Must(t, err)
+		testkit.Must(t, bucket.Put(t.Context(), key, envelope.Format{Magic: magic, Version: 200}.Wrap(nil)))
 	}
 	refused := func(key string, err error) {
 		t.Helper()
@@ -77,6 +75,21 @@ func TestNewerEntriesOfTheBucketAreRefusedAndLeftAlone(t *testing.T) {
 	refused("alert.1", err)
 }
 
+func TestOnlyARevokedAgentIsDroppedByOtherHubs(t *testing.T) {
+	bucket := agentsBucket(t, bareServer(t))
+	leader, err := fleet.Open(t.Context(), bucket)
+	testkit.Must(t, err)
+	for _, name := range []string{"lost", "revoked"} {
+		testkit.Must(t, leader.Hear(t.Context(), name, jetstream.AgentReport{}, time.Now().Add(-time.Hour)))
+	}
+	other, err := fleet.Open(t.Context(), bucket)
+	testkit.Must(t, err)
+	testkit.Must(t, errors.Join(bucket.Delete(t.Context(), "lost"), leader.Forget(t.Context(), "revoked"), other.DropForgotten(t.Context())))
+	if agents := other.Agents(time.Now()); len(agents) != 1 || agents[0].Name != "lost" {
+		t.Errorf("the agents are %+v", agents)
+	}
+}
+
 func TestAnotherHubsWritesAreNotTakenForDamage(t *testing.T) {
 	conn := bareServer(t)
 	bucket, written := agentsBucket(t, conn), make(chan error, 1)
@@ -84,14 +97,14 @@ func TestAnotherHubsWritesAreNotTakenForDamage(t *testing.T) {
 	go func() {
 		var err error
 		for i := 0; i < agents && err == nil; i++ {
-			_, err = bucket.Put(t.Context(), fmt.Sprint("edge", i), []byte("state"))
+			err = bucket.Put(t.Context(), fmt.Sprint("edge", i), []byte("state"))
 		}
 		written <- err
 	}()
 	for len(written) == 0 {
 		agentsBucket(t, conn)
 	}
-	keys, err := bucket.Keys(t.Context())
+	keys, err := bucket.All(t.Context(), ">")
 	if err = errors.Join(<-written, err); err != nil || len(keys) != agents {
 		t.Errorf("%d of %d agents are left: %v", len(keys), agents, err)
 	}

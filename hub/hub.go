@@ -166,11 +166,11 @@ func (h *hub) open(ctx context.Context, conn *nats.Conn) (err error) {
 	if h.settings, err = settings.Open(ctx, h.streams, h.Data, h.Logger); err != nil {
 		return err
 	}
-	if h.fleet, err = fleet.Open(ctx, h.streams.Agents); err != nil {
+	if h.fleet, err = fleet.Open(ctx, h.streams.Bucket); err != nil {
 		return err
 	}
 	h.alerts, err = alert.Open(ctx, alert.Options{
-		Bucket: h.streams.Agents, Webhook: h.AlertWebhook, Logger: h.Logger,
+		Bucket: h.streams.Bucket, Webhook: h.AlertWebhook, Logger: h.Logger,
 		Publish: func(alert []byte) error { return conn.Publish(jetstream.AlertsSubject, alert) },
 	})
 	if err != nil {

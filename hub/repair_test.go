@@ -178,6 +178,21 @@ func TestVerifyFindsDamageAndRepairRestoresTheSecondCopy(t *testing.T) {
 	}
 }
 
+func TestARepairOfTheIntakeStreamOutlastsARestart(t *testing.T) {
+	h := threeSegments(t)
+	h.Stop()
+	rewriting(func(data []byte) []byte { data[len(data)/2] ^= 1; return data })(t, h.Config.Data, intakeBlocks)
+	h.Resume()
+	if found := verify(h, api.VerifyRequest{Repair: true}); !found.Whole || found.Repaired != 1 {
+		t.Fatalf("a repair gave %+v", found)
+	}
+	h.Stop()
+	h.Resume()
+	if found := verify(h, api.VerifyRequest{}); !found.Whole {
+		t.Errorf("after a restart: %+v", found)
+	}
+}
+
 func TestADamagedAgentStateDoesNotKeepTheHubFromStarting(t *testing.T) {
 	h := hubtest.Start(t, hub.Config{})
 	conn, err := h.Invite().Connect()
@@ -188,7 +203,7 @@ func TestADamagedAgentStateDoesNotKeepTheHubFromStarting(t *testing.T) {
 	}
 	conn.Close()
 	h.Stop()
-	rewriting(func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("of-b"), []byte("of-c")) })(t, h.Config.Data, streamsDir+"KV_*/msgs/*.blk")
+	rewriting(func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("of-b"), []byte("of-c")) })(t, h.Config.Data, streamsDir+"*_STATE/msgs/*.blk")
 	h.Resume()
 	if agents := hubtest.Ask[api.Status](h, api.StatusSubject, api.Empty{}).Agents; len(agents) != 1 || agents[0].Name != "a" {
 		t.Errorf("the agents are %+v", agents)

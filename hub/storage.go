@@ -58,7 +58,7 @@ func (h *hub) resumeWriting(ctx context.Context) error {
 			_ = h.disconnect(member) // that only saves time
 		}
 	}
-	return h.mend(ctx)
+	return errors.Join(h.mend(ctx), h.streams.Bucket.Mend(ctx))
 }
 
 // streamStatus describes the stored data, and what is wrong with it besides gaps.

@@ -12,15 +12,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
-	natsjs "github.com/nats-io/nats.go/jetstream"
-
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/envelope"
+	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
 // keyPrefix has a dot, which sets these keys apart from agents' names in the same bucket.
@@ -30,7 +30,7 @@ var format = envelope.Format{Name: "alert", Magic: "VTl", Version: 1}
 
 // Options say where a Board keeps and sends its alerts.
 type Options struct {
-	Bucket  natsjs.KeyValue
+	Bucket  *streams.Bucket
 	Publish func(alert []byte) error
 	Webhook string // a URL, or none
 	Logger  *slog.Logger
@@ -65,31 +65,28 @@ func Open(ctx context.Context, options Options) (*Board, error) {
 
 // Reload reads the alerts again, to take over from another hub. No Update or Deliver may be running.
 func (b *Board) Reload(ctx context.Context) error {
-	watcher, err := b.Bucket.Watch(ctx, keyPrefix+"*", natsjs.IgnoreDeletes())
+	entries, err := b.Bucket.All(ctx, keyPrefix+"*")
 	if err != nil {
 		return fmt.Errorf("read alerts: %w", err)
 	}
 	var posts []*post
-	for entry := range watcher.Updates() {
-		if entry == nil {
-			break
-		}
-		payload, err := format.Open(entry.Value())
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		payload, err := format.Open(entries[key])
 		if errors.Is(err, envelope.ErrNewer) {
-			return errors.Join(fmt.Errorf("%s in bucket %s: %w", entry.Key(), b.Bucket.Bucket(), err), watcher.Stop())
+			return fmt.Errorf("%s: %w", key, err)
 		}
 		// A damaged alert is raised again if it still holds.
-		if p := (&post{key: entry.Key()}); err == nil && json.Unmarshal(payload, p) == nil {
+		if p := (&post{key: key}); err == nil && json.Unmarshal(payload, p) == nil {
 			if posts = append(posts, p); b.Webhook == "" {
 				p.Unsent, p.unsaved = nil, true
 			}
 		}
 	}
-	slices.SortFunc(posts, func(p, q *post) int { return p.Alert.Since.Compare(q.Alert.Since) })
+	slices.SortStableFunc(posts, func(p, q *post) int { return p.Alert.Since.Compare(q.Alert.Since) })
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.posts = posts
-	return cmp.Or(ctx.Err(), watcher.Stop())
+	return nil
 }
 
 // Raised returns the alerts that have not been cleared, oldest first.
@@ -195,7 +192,7 @@ func (b *Board) save(ctx context.Context) {
 		case data == nil:
 			err = b.Bucket.Delete(ctx, p.key)
 		default:
-			_, err = b.Bucket.Put(ctx, p.key, data)
+			err = b.Bucket.Put(ctx, p.key, data)
 		}
 		b.mu.Lock()
 		if p.unsaved = p.unsaved || err != nil; err == nil && data == nil {

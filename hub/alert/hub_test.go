@@ -176,7 +176,7 @@ func TestLostDataRaisesAnAlert(t *testing.T) {
 	w := watch(t)
 	w.Send("edge", views("intro", 1, 0, 1)...)
 	w.Stop()
-	for _, pattern := range []string{"segments/*", "jetstream/*/streams/VIEWTALLY_*[RE]/msgs/*.blk"} {
+	for _, pattern := range []string{"segments/*", "jetstream/*/streams/VIEWTALLY_[ILM]*/msgs/*.blk"} {
 		files, _ := filepath.Glob(filepath.Join(w.Config.Data, pattern))
 		for _, file := range files {
 			content, err := os.ReadFile(file)

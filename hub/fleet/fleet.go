@@ -13,12 +13,11 @@ import (
 	"sync"
 	"time"
 
-	natsjs "github.com/nats-io/nats.go/jetstream"
-
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/text"
 	"github.com/viewtally/viewtally/jetstream"
+	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
 const (
@@ -36,7 +35,7 @@ var format = envelope.Format{Name: "agent's state", Magic: "VTa", Version: 1}
 
 // A Fleet is the agents that a hub has heard from. It is safe for concurrent use.
 type Fleet struct {
-	bucket natsjs.KeyValue
+	bucket *streams.Bucket
 
 	mu     sync.Mutex
 	agents map[string]*agent
@@ -55,28 +54,25 @@ type agent struct {
 }
 
 // Open reads the agents known before.
-func Open(ctx context.Context, bucket natsjs.KeyValue) (*Fleet, error) {
+func Open(ctx context.Context, bucket *streams.Bucket) (*Fleet, error) {
 	f := &Fleet{bucket: bucket, agents: map[string]*agent{}}
 	// Keys with a dot are not agents.
-	watcher, err := bucket.Watch(ctx, "*", natsjs.IgnoreDeletes())
+	entries, err := bucket.All(ctx, "*")
 	if err != nil {
 		return nil, fmt.Errorf("read agents: %w", err)
 	}
-	for entry := range watcher.Updates() {
-		if entry == nil {
-			break
-		}
-		payload, err := format.Open(entry.Value())
+	for name, stored := range entries {
+		payload, err := format.Open(stored)
 		if errors.Is(err, envelope.ErrNewer) {
-			return nil, errors.Join(fmt.Errorf("%s in bucket %s: %w", entry.Key(), bucket.Bucket(), err), watcher.Stop())
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		// A damaged entry is replaced at the agent's next heartbeat.
 		var a agent
 		if err == nil && json.Unmarshal(payload, &a) == nil {
-			a.saved, f.agents[entry.Key()] = a.LastSeen, &a
+			a.saved, f.agents[name] = a.LastSeen, &a
 		}
 	}
-	return f, cmp.Or(ctx.Err(), watcher.Stop())
+	return f, nil
 }
 
 // Hear takes in an agent's report, and stores it if the agent is new.
@@ -142,13 +138,12 @@ func (f *Fleet) Save(ctx context.Context, all bool) (err error) {
 
 // store leaves alone what a newer hub has written since this one started.
 func (f *Fleet) store(ctx context.Context, name string, data []byte) error {
-	if entry, err := f.bucket.Get(ctx, name); err == nil {
-		if _, err := format.Open(entry.Value()); errors.Is(err, envelope.ErrNewer) {
+	if stored, err := f.bucket.Get(ctx, name); err == nil {
+		if _, err := format.Open(stored); errors.Is(err, envelope.ErrNewer) {
 			return err
 		}
 	}
-	_, err := f.bucket.Put(ctx, name, data)
-	return err
+	return f.bucket.Put(ctx, name, data)
 }
 
 // ErrUnknown means that no agent has reported under a name.
@@ -163,7 +158,7 @@ func (f *Fleet) Forget(ctx context.Context, name string) error {
 	if !known {
 		return ErrUnknown
 	}
-	return f.bucket.Delete(ctx, name)
+	return f.bucket.Put(ctx, name, nil) // which other hubs can tell from an entry that is lost
 }
 
 // DropForgotten drops the silent agents that another hub has forgotten.
@@ -172,11 +167,11 @@ func (f *Fleet) DropForgotten(ctx context.Context) error {
 		if a.State != api.AgentSilent {
 			continue
 		}
-		if _, err := f.bucket.Get(ctx, a.Name); errors.Is(err, natsjs.ErrKeyNotFound) {
+		if stored, err := f.bucket.Get(ctx, a.Name); err == nil && len(stored) == 0 {
 			f.mu.Lock()
 			delete(f.agents, a.Name)
 			f.mu.Unlock()
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, streams.ErrNoEntry) {
 			return err
 		}
 	}

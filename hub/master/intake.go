@@ -19,6 +19,8 @@ const (
 	// idleCheck is how often a quiet stream is compared with what has been read of it.
 	idleCheck   = 500 * time.Millisecond
 	followRetry = 250 * time.Millisecond
+	// consumerLife is how long a consumer outlives a hub that could not delete it.
+	consumerLife = time.Minute
 )
 
 // errAstray means that the consumer can no longer be relied on to give the next message.
@@ -52,17 +54,18 @@ func (d *Dataset) consume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	consumer, err := d.streams.Intake.OrderedConsumer(ctx, natsjs.OrderedConsumerConfig{
-		DeliverPolicy: natsjs.DeliverByStartSequencePolicy, OptStartSeq: start, MaxResetAttempts: 1,
+	// Not an ordered consumer, which the library replaces after an outage in which sequences may have been reused.
+	consumer, err := d.streams.Intake.CreateConsumer(ctx, natsjs.ConsumerConfig{
+		DeliverPolicy: natsjs.DeliverByStartSequencePolicy, OptStartSeq: start, AckPolicy: natsjs.AckNonePolicy,
+		MemoryStorage: true, Replicas: 1, InactiveThreshold: consumerLife,
 	})
 	if err != nil {
 		return err
 	}
-	name := consumer.CachedInfo().Name
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_ = d.streams.Intake.DeleteConsumer(ctx, name) // or else it expires
+		_ = d.streams.Intake.DeleteConsumer(ctx, consumer.CachedInfo().Name) // or else it expires
 	}()
 	messages, err := consumer.Messages(natsjs.PullMaxBytes(pullBytes))
 	if err != nil {
@@ -71,13 +74,13 @@ func (d *Dataset) consume(ctx context.Context) error {
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 
-	for err == nil {
-		// Unlike NextMaxWait, a deadline holds while the library makes one consumer after another.
+	for delivered := uint64(0); err == nil; {
 		untilIdle, cancel := context.WithTimeout(ctx, idleCheck)
 		var message natsjs.Msg
 		message, err = messages.Next(natsjs.NextContext(untilIdle))
 		if cancel(); err == nil {
-			if err = d.receive(ctx, name, message); d.leads != nil {
+			delivered++
+			if err = d.receive(ctx, delivered, message); d.leads != nil {
 				d.awaitSealer(ctx)
 			}
 		} else if errors.Is(err, context.DeadlineExceeded) {
@@ -108,7 +111,8 @@ func (d *Dataset) idle(ctx context.Context, seen time.Time) (time.Time, error) {
 	return state.LastTime, nil
 }
 
-func (d *Dataset) receive(ctx context.Context, consumer string, message natsjs.Msg) error {
+// receive takes the message that should be the consumer's n'th.
+func (d *Dataset) receive(ctx context.Context, n uint64, message natsjs.Msg) error {
 	metadata, err := message.Metadata()
 	if err != nil {
 		return err
@@ -117,8 +121,7 @@ func (d *Dataset) receive(ctx context.Context, consumer string, message natsjs.M
 	defer d.receiving.Store(false)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// The library makes a new consumer after an outage, in which sequences may have been reused.
-	if d.reread || metadata.Consumer != consumer || metadata.Sequence.Stream <= d.read.Sequence || d.mayBeSkipping(metadata.Sequence.Stream) {
+	if d.reread || metadata.Sequence.Consumer != n || metadata.Sequence.Stream <= d.read.Sequence || d.mayBeSkipping(metadata.Sequence.Stream) {
 		d.stats.Behind = true
 		d.announce()
 		return errAstray

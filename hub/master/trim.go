@@ -63,16 +63,19 @@ func (d *Dataset) VerifyIntake(ctx context.Context) (messages uint64, missing []
 	return messages, missing, err
 }
 
-// DropIntake drops the intake messages up to a damaged one, and reports whether
-// it could. Both copies of every segment must just have been found whole.
+// DropIntake drops the intake messages that are sealed, and reports whether a damaged
+// one was among them. Both copies of every segment must just have been found whole.
+//
+// It drops all that it can, since the server keeps a damaged message until its
+// whole block goes, and at its next start cuts the block short there.
 func (d *Dataset) DropIntake(ctx context.Context, damaged uint64) (bool, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.sealSoon = d.sealSoon || damaged > d.sealedAt().Sequence
+	d.sealSoon = d.sealSoon || d.covered() != d.sealedAt()
 	if err := d.seal(ctx); err != nil || d.stats.Behind || damaged > d.covered().Sequence {
 		return false, err
 	}
-	return true, d.purge(ctx, damaged+1)
+	return true, d.purge(ctx, d.covered().Sequence+1)
 }
 
 // Growth returns the bytes that a day has lately added to the streams and the segments' files.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -19,8 +20,8 @@ type Streams struct {
 	natsjs.JetStream
 	// Intake holds agents' batches as they came, repeats and all.
 	Intake natsjs.Stream
-	// Agents holds each agent's last known state.
-	Agents natsjs.KeyValue
+	// Bucket holds each agent's last known state, and the alerts.
+	Bucket *Bucket
 
 	replicas int
 	opened   sync.Map // each stream's natsjs.StreamConfig, by name
@@ -41,7 +42,7 @@ func OpenIn(ctx context.Context, js natsjs.JetStream, replicas int) (_ *Streams,
 	if s.Intake, err = s.Open(ctx, natsjs.StreamConfig{Name: "VIEWTALLY_INTAKE", Subjects: []string{jetstream.EventsPrefix + "*"}}); err != nil {
 		return nil, err
 	}
-	if s.Agents, err = s.openBucket(ctx, "VIEWTALLY_AGENTS"); err != nil {
+	if s.Bucket, err = s.openBucket(ctx); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -63,6 +64,14 @@ func (s *Streams) Open(ctx context.Context, config natsjs.StreamConfig) (natsjs.
 	return stream, nil
 }
 
+// describe has the server write a stream's description again. Where that file is
+// damaged, creating the stream finds its old messages, but leaves the file as it is.
+func (s *Streams) describe(ctx context.Context, name string) {
+	if stream, err := s.Stream(ctx, name); err == nil && (s.replicas == 1 || stream.CachedInfo().State.LastSeq > 0) {
+		_, _ = s.UpdateStream(ctx, stream.CachedInfo().Config) // or else the next start does the same
+	}
+}
+
 // Recreate creates again any stream that has gone, as one does whose description is damaged when the server restarts.
 func (s *Streams) Recreate(ctx context.Context) (err error) {
 	s.opened.Range(func(_, config any) bool {
@@ -75,23 +84,49 @@ func (s *Streams) Recreate(ctx context.Context) (err error) {
 // Replicas returns the number of copies that a new stream gets.
 func (s *Streams) Replicas() int { return s.replicas }
 
-// ErrNoLeader means that the answer came from a replica, which may lag.
+// ErrNoLeader means that the answer came from a server that may lag.
 var ErrNoLeader = errors.New("its servers are electing a leader")
 
-// State asks the server for a stream's state. Unlike the stream's own Info
-// method, it is safe for concurrent use.
-func (s *Streams) State(ctx context.Context, stream natsjs.Stream) (natsjs.StreamState, error) {
-	name := stream.CachedInfo().Config.Name
+// Info asks a stream's leader about it. Unlike the stream's own Info method, it
+// is safe for concurrent use. The error may wrap ErrNoLeader.
+func (s *Streams) Info(ctx context.Context, name string) (*natsjs.StreamInfo, error) {
 	fresh, err := s.Stream(ctx, name)
-	if err == nil && s.replicas > 1 {
-		if group := fresh.CachedInfo().Cluster; group != nil && group.Leader == "" {
-			err = ErrNoLeader
-		}
+	if err == nil {
+		err = checkLeader(fresh.CachedInfo())
 	}
 	if err != nil {
-		return natsjs.StreamState{}, fmt.Errorf("ask about stream %s: %w", name, err)
+		return nil, fmt.Errorf("ask about stream %s: %w", name, err)
 	}
-	return fresh.CachedInfo().State, nil
+	return fresh.CachedInfo(), nil
+}
+
+// State returns the state in a stream's Info.
+func (s *Streams) State(ctx context.Context, stream natsjs.Stream) (natsjs.StreamState, error) {
+	info, err := s.Info(ctx, stream.CachedInfo().Config.Name)
+	if err != nil {
+		return natsjs.StreamState{}, err
+	}
+	return info.State, nil
+}
+
+// A leader that is cut off goes on answering for up to 20 s, while the others may
+// elect another after 4. It hears from each of them every second.
+const followerSilence = 3 * time.Second
+
+func checkLeader(info *natsjs.StreamInfo) error {
+	if info.Config.Replicas <= 1 || info.Cluster == nil {
+		return nil
+	}
+	heard := 1
+	for _, follower := range info.Cluster.Replicas {
+		if follower.Active > 0 && follower.Active < followerSilence { // zero is never
+			heard++
+		}
+	}
+	if info.Cluster.Leader == "" || heard <= info.Config.Replicas/2 {
+		return ErrNoLeader
+	}
+	return nil
 }
 
 // IsConflict reports whether a publish failed because another came first.

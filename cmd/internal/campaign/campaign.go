@@ -47,7 +47,7 @@ func faults() []fault {
 		{"the master stream", streams + "*_MASTER/msgs/*.blk"},
 		{"the settings stream", streams + "*_SETTINGS/msgs/*.blk"},
 		{"the ledger stream", streams + "*_LEDGER/msgs/*.blk"},
-		{"the agents' bucket", streams + "KV_*/msgs/*.blk"},
+		{"the agents' bucket", streams + "*_STATE/msgs/*.blk"},
 		{"a stream's index", streams + "*/msgs/index.db"},
 		{"a stream's description", streams + "*/meta.*"},
 		{"a segment", "hub/segments/*.seg"},
