@@ -20,7 +20,7 @@ const (
 	tasksPerPeer     = 2
 	// mergeCost is what merging and publishing take beyond sending runs and fetching
 	// the result, as a share of the work of reading all segments.
-	mergeCost = 0.2
+	mergeCost = 0.34
 )
 
 // count makes a generation of a snapshot, with the help of other hubs if there is enough to do.

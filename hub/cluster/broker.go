@@ -149,8 +149,13 @@ func (*Broker) Reopen() error { return nil }
 // Close leaves the servers running.
 func (*Broker) Close() {}
 
+var errTryAgain = errors.New("the servers changed under a request")
+
 // Away reports whether an error will pass once the servers are up and have their leaders.
 func Away(err error) bool {
+	if refusal, ok := errors.AsType[*nats.APIError](err); ok { // the Object Store reads through the library's older half
+		err = &natsjs.APIError{Code: refusal.Code, ErrorCode: natsjs.ErrorCode(refusal.ErrorCode)}
+	}
 	if refusal, ok := errors.AsType[*natsjs.APIError](err); ok {
 		return refusal.Code == http.StatusServiceUnavailable && refusal.ErrorCode != natsjs.JSErrCodeJetStreamNotEnabledForAccount ||
 			slices.Contains([]natsjs.ErrorCode{codeNoPeers, codeStreamOffline, natsjs.JSErrCodeStreamNotFound}, refusal.ErrorCode)
@@ -159,7 +164,7 @@ func Away(err error) bool {
 		return failed.Op != "remote error" && failed.Op != "listen" // the first is a refusal by TLS
 	}
 	return slices.ContainsFunc([]error{
-		context.DeadlineExceeded, io.EOF, streams.ErrNoLeader, natsjs.ErrNoStreamResponse, natsjs.ErrAsyncPublishTimeout, nats.ErrTimeout,
+		errTryAgain, context.DeadlineExceeded, io.EOF, streams.ErrNoLeader, natsjs.ErrNoStreamResponse, natsjs.ErrAsyncPublishTimeout, nats.ErrTimeout,
 		nats.ErrNoResponders, nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, nats.ErrConnectionReconnecting,
 	}, func(passing error) bool { return errors.Is(err, passing) })
 }

@@ -39,12 +39,16 @@ func must[T any](value T, err error) T {
 
 // startServer runs one server, and returns its URL.
 func startServer(t *testing.T, options *server.Options) string {
-	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, t.TempDir(), true
+	return runServer(t, options).ClientURL()
+}
+
+func runServer(t *testing.T, options *server.Options) *server.Server {
+	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, true, cmp.Or(options.StoreDir, t.TempDir()), true
 	s := must(server.NewServer(options))
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
 	s.ReadyForConnections(time.Minute)
-	return s.ClientURL()
+	return s
 }
 
 func withCreds(options *server.Options, s *cluster.Servers) {

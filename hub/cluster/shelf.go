@@ -1,15 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 
@@ -21,13 +18,7 @@ import (
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
-const (
-	headStream, headSubject = "VIEWTALLY_HEAD", "viewtally.head"
-	shelfBucket             = "VIEWTALLY_GENERATIONS"
-	// The library sends a whole object without waiting, and cannot resume one, so a generation goes in parts.
-	partBytes, chunkBytes = 16 << 20, 512 << 10
-	partTimeout           = 4 * time.Second // doubled at each try
-)
+const headStream, headSubject = "VIEWTALLY_HEAD", "viewtally.head"
 
 var headFormat = envelope.Format{Name: "list of generations", Magic: "VTc", Version: 1}
 
@@ -116,6 +107,10 @@ func (s *Shelf) Publish(ctx context.Context, next Head) (Head, error) {
 		}
 		// A try that seemed to fail may not have.
 		last, err := s.head.GetLastMsgForSubject(ctx, headSubject)
+		if errors.Is(err, natsjs.ErrMsgNotFound) {
+			next.Sequence = 0
+			return s.dropDamagedHead(ctx)
+		}
 		if err != nil {
 			return err
 		}
@@ -127,107 +122,14 @@ func (s *Shelf) Publish(ctx context.Context, next Head) (Head, error) {
 	return next, err
 }
 
-// Upload puts a local generation on the shelf, where it stays only if a head comes to list it.
-func (s *Shelf) Upload(ctx context.Context, stamp generation.Stamp) (Entry, error) {
-	entry := Entry{Number: stamp.Number, Created: stamp.Created}
-	file, err := os.Open(s.local.Path(stamp.Number))
-	if err != nil {
-		return entry, err
-	}
-	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	for offset := int64(0); offset < size && err == nil; offset += partBytes {
-		err = transfer(ctx, func(ctx context.Context) error {
-			meta := natsjs.ObjectMeta{Name: fmt.Sprintf("%d-%s", stamp.Number, rand.Text()), Opts: &natsjs.ObjectMetaOptions{ChunkSize: chunkBytes}}
-			info, err := s.objects.Put(ctx, meta, io.NewSectionReader(file, offset, partBytes))
-			if err == nil {
-				entry.Parts = append(entry.Parts, part{info.Name, info.NUID})
-			}
-			return err
-		})
-	}
-	return entry, err
-}
-
-// Fetch sees to it that the folder has a generation.
-func (s *Shelf) Fetch(ctx context.Context, entry Entry) error {
-	if slices.ContainsFunc(s.local.Stamps(), entry.Is) {
-		return nil
-	}
-	s.local.Remove(entry.Number)
-	file, err := os.OpenFile(s.local.ScratchPath(), os.O_CREATE|os.O_WRONLY, 0o600)
+// dropDamagedHead clears away a head that cannot be read, and yet is compared with. Its error asks for another try.
+func (s *Shelf) dropDamagedHead(ctx context.Context) error {
+	state, err := s.streams.State(ctx, s.head)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	buffer := make([]byte, chunkBytes)
-	for i, part := range entry.Parts {
-		err := transfer(ctx, func(ctx context.Context) error {
-			object, err := s.objects.Get(ctx, part.Name)
-			if err == nil {
-				defer object.Close()
-				_, err = io.CopyBuffer(io.NewOffsetWriter(file, int64(i)*partBytes), object, buffer)
-			}
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("fetch generation %d: %w", entry.Number, err)
-		}
+	if _, err = s.head.GetMsg(ctx, state.LastSeq); errors.Is(err, natsjs.ErrMsgNotFound) {
+		err = s.head.Purge(ctx, natsjs.WithPurgeSequence(state.LastSeq+1))
 	}
-	if err := os.Rename(file.Name(), s.local.Path(entry.Number)); err != nil {
-		return err
-	}
-	g, err := s.local.Open(entry.Number)
-	if err == nil {
-		g.Release()
-	}
-	return err
-}
-
-// transfer moves one part, through the loss of a server. A replica that lags may deny a part, or cut it short.
-func transfer(ctx context.Context, move func(context.Context) error) error {
-	timeout, denials := partTimeout, 0
-	return persist(ctx, func(err error) bool {
-		if err == nil || Away(err) {
-			return err != nil
-		}
-		denials++
-		return denials < 5
-	}, func() error {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		err := move(ctx)
-		if ctx.Err() != nil {
-			timeout *= 2
-		}
-		return err
-	})
-}
-
-// Sweep drops all that the latest head does not list: old generations, and what an interrupted upload left.
-func (s *Shelf) Sweep(ctx context.Context) error {
-	const prefix = "$O." + shelfBucket
-	stream, err := s.streams.Stream(ctx, "OBJ_"+shelfBucket)
-	if err != nil {
-		return err
-	}
-	info, err := stream.Info(ctx, natsjs.WithSubjectFilter(prefix+".>"))
-	if err != nil {
-		return err
-	}
-	head, err := s.Head(ctx)
-	unlisted := info.State.Subjects
-	for _, entry := range head.Generations {
-		for _, part := range entry.Parts {
-			delete(unlisted, prefix+".C."+part.NUID)
-			delete(unlisted, prefix+".M."+base64.URLEncoding.EncodeToString([]byte(part.Name)))
-		}
-	}
-	for subject := range unlisted {
-		if err == nil {
-			err = stream.Purge(ctx, natsjs.WithPurgeSubject(subject))
-		}
-	}
-	return err
+	return cmp.Or(err, errTryAgain)
 }

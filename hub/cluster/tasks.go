@@ -5,12 +5,14 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/viewtally/viewtally/hub/api"
@@ -68,12 +70,20 @@ type Tasks struct {
 
 // OpenTasks finds the queue, or creates it. Scratch returns a temporary file.
 func OpenTasks(ctx context.Context, s *streams.Streams, team *Team, scratch func() (*os.File, error), log *slog.Logger) (*Tasks, error) {
-	stream, err := s.Open(ctx, natsjs.StreamConfig{Name: taskStream, Subjects: []string{taskPrefix + "*"}, Retention: natsjs.WorkQueuePolicy, MaxAge: taskLife})
+	t := &Tasks{streams: s, team: team, scratch: scratch, log: log, awaited: map[string]*result{}}
+	return t, t.openQueue(ctx)
+}
+
+func (t *Tasks) openQueue(ctx context.Context) error {
+	stream, err := t.streams.Open(ctx, natsjs.StreamConfig{Name: taskStream, Subjects: []string{taskPrefix + "*"}, Retention: natsjs.WorkQueuePolicy, MaxAge: taskLife})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	queue, err := stream.CreateOrUpdateConsumer(ctx, natsjs.ConsumerConfig{Durable: "hubs", AckWait: taskSilence})
-	return &Tasks{streams: s, queue: queue, team: team, scratch: scratch, log: log, awaited: map[string]*result{}}, err
+	if err == nil {
+		t.queue = queue
+	}
+	return err
 }
 
 // Work does other hubs' tasks until ctx ends. It takes none while busy says so.
@@ -86,6 +96,9 @@ func (t *Tasks) Work(ctx context.Context, busy func() bool, count func(context.C
 		waiting, cancel := context.WithTimeout(ctx, taskSilence)
 		message, err := t.queue.Next(natsjs.FetchContext(waiting))
 		if cancel(); err != nil {
+			if errors.Is(err, nats.ErrNoResponders) && wait.For(ctx, retryPause) {
+				_ = t.openQueue(ctx) // its consumer may have gone with its stream
+			}
 			wait.For(ctx, retryPause/10)
 			continue
 		}

@@ -56,7 +56,7 @@ func cpuOf(tb testing.TB, work func(), processes ...*rig.Process) []float64 {
 // BenchmarkSharedRecount gives the CPU time of "batch run" at one hub on a cluster, and then
 // at each of two. That includes sending the generation, fetching it and serving it.
 func BenchmarkSharedRecount(b *testing.B) {
-	const runs = 3
+	const runs = 5
 	f := newFleet(b, newSite(b), 20*time.Minute)
 	f.addHub("hub", "--batch-every", "0", "--split-from", "1")
 	importing := f.Command(f.ctx, "import", "-", "--path", "/access.log")
@@ -68,12 +68,15 @@ func BenchmarkSharedRecount(b *testing.B) {
 
 	measure := func(name string, hubs ...*rig.Process) []float64 {
 		f.run("batch", "run")
-		started := time.Now()
+		started, counting := time.Now(), 0.0
 		seconds := cpuOf(b, func() {
 			for range runs {
-				f.run("batch", "run")
+				made, err := f.client.Recount(f.ctx)
+				testkit.Must(b, err)
+				counting += made.Seconds
 			}
 		}, hubs...)
+		b.ReportMetric(counting/runs, name+"-count-s")
 		b.ReportMetric(time.Since(started).Seconds()/runs, name+"-wall-s")
 		f.everyHub(name, exactly(truth))
 		return seconds
