@@ -18,7 +18,7 @@ func (h *hub) endpoints() []service.Endpoint {
 		{Subject: api.VideoSubject, Handle: service.JSON(q.video)},
 		{Subject: api.QuerySubject, Handle: q.query},
 		{Subject: api.ReadingsSubject, Handle: q.readings},
-		{Subject: api.StatusSubject, Handle: service.JSON(h.status)},
+		{Subject: api.StatusSubject, Handle: q.pagedStatus},
 
 		{Subject: jetstream.HeartbeatPrefix + "*", Handle: h.handleHeartbeat},
 

@@ -16,7 +16,7 @@ import (
 func (h *hub) serveHTTP(ctx context.Context, endpoints []service.Endpoint) error {
 	options := web.Options{
 		Endpoints: endpoints, FindUser: h.findUser, Health: h.health,
-		Status: func(ctx context.Context) (api.Status, error) { return h.status(ctx, api.Empty{}) },
+		Status: h.status,
 	}
 	if h.PublicCounts {
 		options.Counts = (&publicCounts{hub: h}).get

@@ -38,11 +38,8 @@ func newQuestions(h *hub) *questions {
 
 func (q *questions) top(ctx context.Context, _ string, body []byte) ([]byte, error) {
 	request, err := service.Decode[api.TopRequest](body)
-	if err != nil {
-		return nil, err
-	}
-	if request.Page != "" {
-		return q.pages.Next(request.Page)
+	if err != nil || request.Page != "" {
+		return q.laterPage(request.Page, err)
 	}
 	if limit := request.Limit; limit != nil && (*limit == 0 || *limit > shortRanking) {
 		return scan(ctx, q, func(_ context.Context, state *serve.State) ([]byte, error) { return q.rank(state, request, body) })
@@ -87,43 +84,52 @@ func (q *questions) video(_ context.Context, request api.VideoRequest) (api.Vide
 
 func (q *questions) query(ctx context.Context, subject string, body []byte) ([]byte, error) {
 	request, err := service.Decode[api.QueryRequest](body)
-	if err != nil {
-		return nil, err
-	}
-	if request.Page != "" {
-		return q.pages.Next(request.Page)
+	if err != nil || request.Page != "" {
+		return q.laterPage(request.Page, err)
 	}
 	query, err := scan(ctx, q, func(ctx context.Context, state *serve.State) (api.Query, error) {
 		return state.Query(ctx, request, subject == api.AdminQuerySubject)
 	})
-	if err != nil {
-		return nil, err
-	}
-	reply, _, err := q.pages.First(service.Result{Rows: len(query.Rows), Page: func(from, to int, next string) ([]byte, error) {
-		page := query
-		page.Rows, page.Next = query.Rows[from:to], next
-		return json.Marshal(page)
-	}})
-	return reply, err
+	return firstPage(q, query, err, func(page *api.Query) (*[]api.Group, *api.Paging) { return &page.Rows, &page.Paging })
 }
 
 func (q *questions) readings(ctx context.Context, _ string, body []byte) ([]byte, error) {
 	request, err := service.Decode[api.ReadingsRequest](body)
-	if err != nil {
-		return nil, err
-	}
-	if request.Page != "" {
-		return q.pages.Next(request.Page)
+	if err != nil || request.Page != "" {
+		return q.laterPage(request.Page, err)
 	}
 	all, err := scan(ctx, q, func(ctx context.Context, state *serve.State) (api.Readings, error) {
 		return state.Readings(ctx, request)
 	})
+	return firstPage(q, all, err, func(page *api.Readings) (*[]api.Summary, *api.Paging) { return &page.Readings, &page.Paging })
+}
+
+func (q *questions) pagedStatus(ctx context.Context, _ string, body []byte) ([]byte, error) {
+	request, err := service.Decode[api.StatusRequest](body)
+	if err != nil || request.Page != "" {
+		return q.laterPage(request.Page, err)
+	}
+	status, err := q.status(ctx)
+	return firstPage(q, status, err, func(page *api.Status) (*[]api.AgentStatus, *api.Paging) { return &page.Agents, &page.Paging })
+}
+
+func (q *questions) laterPage(cursor string, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, _, err := q.pages.First(service.Result{Rows: len(all.Readings), Page: func(from, to int, next string) ([]byte, error) {
-		page := all
-		page.Readings, page.Next = all.Readings[from:to], next
+	return q.pages.Next(cursor)
+}
+
+// firstPage encodes as much of an answer as fits in one message, given where an answer has its rows and its cursor.
+func firstPage[Reply, Row any](q *questions, answer Reply, err error, parts func(*Reply) (*[]Row, *api.Paging)) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	all, _ := parts(&answer)
+	reply, _, err := q.pages.First(service.Result{Rows: len(*all), Page: func(from, to int, next string) ([]byte, error) {
+		page := answer
+		rows, paging := parts(&page)
+		*rows, paging.Next = (*all)[from:to], next
 		return json.Marshal(page)
 	}})
 	return reply, err

@@ -52,7 +52,7 @@ func (h *hub) warningsOfFleet(now time.Time) []string {
 	return cached.warnings
 }
 
-func (h *hub) status(ctx context.Context, _ api.Empty) (api.Status, error) {
+func (h *hub) status(ctx context.Context) (api.Status, error) {
 	stream, problems, err := h.streamStatus(ctx)
 	if err != nil {
 		return api.Status{}, err

@@ -84,9 +84,15 @@ func (c *Client) Readings(ctx context.Context, request ReadingsRequest) (Reading
 	return all, err
 }
 
-// Status returns the state of the hub and its fleet.
+// Status returns the state of the hub and its fleet, with all its pages joined.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	return Call[Status](ctx, c, StatusSubject, Empty{})
+	status, err := Call[Status](ctx, c, StatusSubject, StatusRequest{})
+	for err == nil && status.Next != "" {
+		var page Status
+		page, err = Call[Status](ctx, c, StatusSubject, StatusRequest{Page: status.Next})
+		status.Agents, status.Next = append(status.Agents, page.Agents...), page.Next
+	}
+	return status, err
 }
 
 // Recount returns once the hub serves a new generation that covers all that the

@@ -2,9 +2,15 @@ package api
 
 import "time"
 
+// A StatusRequest asks for the status, or for more of its agents.
+type StatusRequest struct {
+	Page string `json:"page,omitempty"`
+}
+
 // Status is the state of a hub and its fleet. Its Generation is the one served.
 type Status struct {
 	Basis
+	Paging            // through its agents
 	Version string    `json:"version"`
 	Now     time.Time `json:"now"` // by the hub's clock
 	Started time.Time `json:"started"`
