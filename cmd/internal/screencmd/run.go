@@ -24,7 +24,8 @@ import (
 
 const (
 	ownLog     = "run.log" // in the data folder, while the dashboard has the terminal
-	sampleSize = 1 << 20   // of a log, to tell whether its format is known
+	ownLogSize = 10 << 20
+	sampleSize = 1 << 20 // of a log, to tell whether its format is known
 )
 
 // Run returns the run command.
@@ -81,9 +82,13 @@ func run(c *cobra.Command, hubConfig hub.Config, agentConfig agent.Config) error
 }
 
 // appendTo is a file that is opened for each write, since its folder is the hub's to make.
+// A full one takes the place of the one before.
 type appendTo string
 
 func (path appendTo) Write(line []byte) (int, error) {
+	if info, err := os.Stat(string(path)); err == nil && info.Size() > ownLogSize {
+		_ = os.Rename(string(path), string(path)+".1") // or else it grows
+	}
 	file, err := os.OpenFile(string(path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return 0, err
