@@ -17,7 +17,6 @@ import (
 const (
 	// DefaultSplitFrom is the number of events from which hubs share a recount.
 	DefaultSplitFrom = 20_000_000
-	tasksPerPeer     = 2
 	// mergeCost is what merging and publishing take beyond sending runs and fetching
 	// the result, as a share of the work of reading all segments.
 	mergeCost = 0.34
@@ -64,7 +63,7 @@ func (h *hub) split(snapshot *master.Snapshot, s *settings.Settings) (tasks []cl
 	}
 	peers := uint64(len(h.shared.team.Peers()))
 	theirs := uint64(float64(snapshot.Segments) * min(1, (1+mergeCost)*float64(peers)/float64(peers+1)))
-	count := min(peers*tasksPerPeer, theirs)
+	count := min(peers, theirs) // a task each, since every task reads all names afresh
 	for i := range count {
 		tasks = append(tasks, cluster.Task{After: theirs * i / count, Last: theirs * (i + 1) / count, Lost: snapshot.Lost, Revision: s.Revision})
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/internal/envelope"
-	"github.com/viewtally/viewtally/internal/flat"
 )
 
 // An aside takes the records that a count has no room for, from all its workers.
@@ -23,10 +22,10 @@ type aside struct {
 	size int64
 }
 
-// A stretch is where some records lie in an aside.
+// A stretch is where some bytes lie in an aside.
 type stretch struct {
 	Offset   int64
-	Records  uint32
+	Bytes    uint32
 	Checksum uint32
 }
 
@@ -51,21 +50,15 @@ func (a *aside) use(write func()) (err error) {
 	return nil
 }
 
-// put writes tables as one stretch. It is for the functions given to use.
-func put[T any](a *aside, tables ...[]T) stretch {
-	s := stretch{Offset: a.size}
-	for _, table := range tables {
-		data := flat.Bytes(table)
-		_, _ = a.out.Write(data) // the error stays for Flush
-		a.size += int64(len(data))
-		s.Records, s.Checksum = s.Records+uint32(len(table)), envelope.Extend(s.Checksum, data)
-	}
-	return s
+// put is for the functions given to use.
+func (a *aside) put(data []byte) stretch {
+	_, _ = a.out.Write(data) // the error stays for Flush
+	a.size += int64(len(data))
+	return stretch{a.size - int64(len(data)), uint32(len(data)), envelope.Extend(0, data)}
 }
 
-// fetch fills records, which must be as many as the stretch has.
-func fetch[T any](from io.ReaderAt, s stretch, records []T) error {
-	data := flat.Bytes(records)
+// fetch fills data, which must be as long as the stretch.
+func (s stretch) fetch(from io.ReaderAt, data []byte) error {
 	if n, err := from.ReadAt(data, s.Offset); n < len(data) || envelope.Extend(0, data) != s.Checksum {
 		return fmt.Errorf("read records back: %w", cmp.Or(err, envelope.ErrDamaged))
 	}

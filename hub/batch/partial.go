@@ -21,7 +21,7 @@ import (
 // only passes between hubs of one version.
 type contents struct {
 	IDs, Texts, Series   []string // by number
-	Views, Claims, Loose [partitions][]stretch
+	Views, Claims, Loose spillIndex
 	Samples              []stretch
 }
 
@@ -44,12 +44,12 @@ func (c *Count) Export() (err error) {
 		err = errors.Join(err, c.views.spill(c.views.hands[n]), c.claims.spill(c.claims.hands[n]), c.loose.spill(c.loose.hands[n]), w.sampler.spill())
 		all.Samples = append(all.Samples, w.sampler.spilled...)
 	}
-	all.Views, all.Claims, all.Loose = c.views.spilled[0].stretches, c.claims.spilled[0].stretches, c.loose.spilled[0].stretches
+	all.Views, all.Claims, all.Loose = c.views.spilled[0].spillIndex, c.claims.spilled[0].spillIndex, c.loose.spilled[0].spillIndex
 	var encoded bytes.Buffer
 	if err = errors.Join(err, gob.NewEncoder(&encoded).Encode(all)); err != nil {
 		return err
 	}
-	return c.aside.use(func() { put(c.aside, []stretch{put(c.aside, encoded.Bytes())}) })
+	return c.aside.use(func() { c.aside.put(flat.Bytes([]stretch{c.aside.put(encoded.Bytes())})) })
 }
 
 // Merge adds what a part under the same rules has written, which must stay
@@ -66,9 +66,9 @@ func (c *Count) Merge(part *io.SectionReader) error {
 			run.Labels[label] = texts[number]
 		}
 	}
-	c.views.spilled = append(c.views.spilled, &spilled[generation.Run]{part, all.Views, adopt})
-	c.loose.spilled = append(c.loose.spilled, &spilled[looseRun]{part, all.Loose, func(run *looseRun) { adopt(&run.Run) }})
-	c.claims.spilled = append(c.claims.spilled, &spilled[generation.Naming]{part, all.Claims, func(n *generation.Naming) { n.Video = ids[n.Video] }})
+	c.views.spilled = append(c.views.spilled, &spilled[generation.Run]{all.Views, part, adopt})
+	c.loose.spilled = append(c.loose.spilled, &spilled[looseRun]{all.Loose, part, func(run *looseRun) { adopt(&run.Run) }})
+	c.claims.spilled = append(c.claims.spilled, &spilled[generation.Naming]{all.Claims, part, func(n *generation.Naming) { n.Video = ids[n.Video] }})
 	for _, pile := range all.Samples {
 		if err := c.workers[0].sampler.adopt(part, pile, series); err != nil {
 			return fmt.Errorf("merge a count: %w", err)
@@ -83,11 +83,11 @@ func readContents(part *io.SectionReader) (all contents, err error) {
 	if err := binary.Read(io.NewSectionReader(part, part.Size()-size, size), binary.NativeEndian, &place); err != nil {
 		return all, err
 	}
-	if place.Offset+int64(place.Records)+size != part.Size() {
+	if place.Offset+int64(place.Bytes)+size != part.Size() {
 		return all, envelope.ErrDamaged
 	}
-	encoded := make([]byte, place.Records)
-	if err := fetch(part, place, encoded); err != nil {
+	encoded := make([]byte, place.Bytes)
+	if err := place.fetch(part, encoded); err != nil {
 		return all, err
 	}
 	return all, gob.NewDecoder(bytes.NewReader(encoded)).Decode(&all)

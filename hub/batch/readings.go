@@ -35,6 +35,8 @@ func (s *sample) compare(other *sample) int {
 
 func (s *sample) repeats(other *sample) bool { return s.series == other.series && s.Time == other.Time }
 
+func (s stretch) samples() int { return int(s.Bytes) / flat.Size[sample]() }
+
 // A sampler is one worker's share of the readings.
 type sampler struct {
 	names  *dictionary
@@ -87,14 +89,14 @@ func (s *sampler) sort() {
 
 func (s *sampler) spill() error {
 	s.sort()
-	return s.aside.use(func() { s.spilled = append(s.spilled, put(s.aside, s.sorted)) })
+	return s.aside.use(func() { s.spilled = append(s.spilled, s.aside.put(flat.Bytes(s.sorted))) })
 }
 
 // adopt takes in a pile that another count has set aside, given this one's number for each of its series.
 func (s *sampler) adopt(from io.ReaderAt, pile stretch, series []uint32) error {
 	start := len(s.held)
-	s.held = append(s.held, make([]sample, pile.Records)...)
-	if err := fetch(from, pile, s.held[start:]); err != nil {
+	s.held = append(s.held, make([]sample, pile.samples())...)
+	if err := pile.fetch(from, flat.Bytes(s.held[start:])); err != nil {
 		return err
 	}
 	for i := start; i < len(s.held); i++ {
@@ -111,15 +113,15 @@ type cursor struct {
 }
 
 func (c *cursor) refill() error {
-	if len(c.next) > 0 || c.unread.Records == 0 {
+	if len(c.next) > 0 || c.unread.Bytes == 0 {
 		return nil
 	}
-	c.next = c.buffer[:min(len(c.buffer), int(c.unread.Records))]
+	c.next = c.buffer[:min(len(c.buffer), c.unread.samples())]
 	n, err := c.file.ReadAt(flat.Bytes(c.next), c.unread.Offset)
 	if err != nil {
 		return fmt.Errorf("read readings back: %w", err)
 	}
-	c.unread = stretch{Offset: c.unread.Offset + int64(n), Records: c.unread.Records - uint32(len(c.next))}
+	c.unread = stretch{Offset: c.unread.Offset + int64(n), Bytes: c.unread.Bytes - uint32(n)}
 	return nil
 }
 

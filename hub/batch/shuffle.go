@@ -29,6 +29,7 @@ type hand[T any] struct {
 	piles  [partitions]pile[T]
 	chunks int // that are full
 	free   [][]T
+	packed []byte // scratch space
 	spills int
 }
 
@@ -38,11 +39,17 @@ type pile[T any] struct {
 	full [][]T
 }
 
-// spilled is where the records of each partition lie in one file.
+// spilled is the records that one count has set aside.
 type spilled[T any] struct {
-	file      io.ReaderAt
-	stretches [partitions][]stretch
-	adopt     func(*T) // gives a record of another count this one's numbers
+	spillIndex
+	file  io.ReaderAt
+	adopt func(*T) // gives a record of another count this one's numbers
+}
+
+// A spillIndex says where the packed records of each partition lie.
+type spillIndex struct {
+	Stretches [partitions][]stretch
+	Records   int
 }
 
 func newShuffle[T any](a *aside, workers, memory int, viewer func(*T) uint64) *shuffle[T] {
@@ -93,52 +100,59 @@ func (s *shuffle[T]) makeRoom(worker int) error {
 }
 
 func (s *shuffle[T]) spill(h *hand[T]) error {
-	h.chunks = 0
-	h.spills++
-	return s.aside.use(func() {
-		for i := range h.piles {
-			if p, own := &h.piles[i], &s.spilled[0].stretches[i]; p.open != nil {
-				chunks := append(p.full, p.open)
-				*own = append(*own, put(s.aside, chunks...))
-				h.free, *p = append(h.free, chunks...), pile[T]{full: chunks[:0]}
+	// Packing comes first, so that other workers need not wait for it.
+	var ends [partitions]int
+	packed, records := h.packed[:0], 0
+	for i := range h.piles {
+		if p := &h.piles[i]; p.open != nil {
+			p.full = append(p.full, p.open)
+			for _, chunk := range p.full {
+				packed, records = flat.Pack(packed, chunk), records+len(chunk)
 			}
+			h.free, *p = append(h.free, p.full...), pile[T]{full: p.full[:0]}
 		}
+		ends[i] = len(packed)
+	}
+	h.packed, h.chunks, h.spills = packed, 0, h.spills+1
+	return s.aside.use(func() {
+		own, start := s.spilled[0], 0
+		for i, end := range &ends {
+			if end > start {
+				own.Stretches[i] = append(own.Stretches[i], s.aside.put(packed[start:end]))
+			}
+			start = end
+		}
+		own.Records += records
 	})
 }
 
-// len returns the number of records that have yet to be taken.
+// len returns the number of records, until one is taken.
 func (s *shuffle[T]) len() (n int) {
-	for partition := range partitions {
-		n += s.lenOf(partition)
-	}
-	return n
-}
-
-func (s *shuffle[T]) lenOf(partition int) (n int) {
 	for _, h := range s.hands {
-		n += len(h.piles[partition].full)*chunkRecords + len(h.piles[partition].open)
-	}
-	for _, from := range s.spilled {
-		for _, part := range from.stretches[partition] {
-			n += int(part.Records)
+		for i := range h.piles {
+			n += len(h.piles[i].full)*chunkRecords + len(h.piles[i].open)
 		}
 	}
+	for _, from := range s.spilled {
+		n += from.Records
+	}
 	return n
 }
 
-// gather appends a partition's records, and lets go of them.
-func (s *shuffle[T]) gather(partition int, records []T) ([]T, error) {
-	records = slices.Grow(records, s.lenOf(partition))
+// gather returns a partition's records, and lets go of them.
+func (s *shuffle[T]) gather(partition int, into *sorter[T]) ([]T, error) {
+	records := into.records[:0]
 	for _, from := range s.spilled {
-		for _, part := range from.stretches[partition] {
-			start := len(records)
-			records = records[:start+int(part.Records)]
-			if err := fetch(from.file, part, records[start:]); err != nil {
+		start := len(records)
+		for _, part := range from.Stretches[partition] {
+			into.packed = slices.Grow(into.packed[:0], int(part.Bytes))[:part.Bytes]
+			if err := part.fetch(from.file, into.packed); err != nil {
 				return nil, err
 			}
-			for i := start; from.adopt != nil && i < len(records); i++ {
-				from.adopt(&records[i])
-			}
+			records = flat.Unpack(records, into.packed)
+		}
+		for i := start; from.adopt != nil && i < len(records); i++ {
+			from.adopt(&records[i])
 		}
 	}
 	for _, h := range s.hands {
@@ -153,6 +167,7 @@ func (s *shuffle[T]) gather(partition int, records []T) ([]T, error) {
 
 // A sorter holds the memory for taking one partition after another.
 type sorter[T any] struct {
+	packed      []byte
 	records     []T
 	order       []*T
 	keys, spare []uint64
@@ -162,7 +177,7 @@ type sorter[T any] struct {
 // must itself begin with the viewer. Each is passed to prepare first. The result
 // lasts until the sorter's next use.
 func (s *shuffle[T]) take(partition int, into *sorter[T], prepare func(*T), compare func(a, b *T) int) ([]*T, error) {
-	records, err := s.gather(partition, into.records[:0])
+	records, err := s.gather(partition, into)
 	if err != nil {
 		return nil, err
 	}

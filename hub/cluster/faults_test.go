@@ -127,13 +127,20 @@ func TestALeaderThatIsAloneIsNotBelieved(t *testing.T) {
 	testkit.Eventually(t, func() error {
 		info, err := alone.Info(t.Context(), stream)
 		if err != nil {
-			return nil
+			return expectAway(err)
 		}
 		if silence := min(info.Cluster.Replicas[0].Active, info.Cluster.Replicas[1].Active); silence >= shortestElection {
 			t.Fatalf("it is believed after %v without a word from the others", silence)
 		}
 		return errors.New("it is still believed")
 	})
+}
+
+func expectAway(err error) error {
+	if cluster.Away(err) {
+		return nil
+	}
+	return err
 }
 
 // damage flips a bit in a stream, and starts the server again, so that it has nothing in its cache.

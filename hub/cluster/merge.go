@@ -70,7 +70,7 @@ func (t *Tasks) Receive(_ context.Context, _ string, body []byte) (_ []byte, err
 		r.attempts[p.Attempt], err = t.scratch()
 		return nil, err
 	}
-	if _, err := r.attempts[p.Attempt].Write(data); err != nil {
+	if _, err := r.attempts[p.Attempt].WriteAt(data, p.Offset); err != nil {
 		return nil, err
 	}
 	if t.heard = time.Now(); p.Last {

@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"io"
@@ -15,10 +13,8 @@ import (
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
-	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/version"
 	"github.com/viewtally/viewtally/internal/wait"
-	"github.com/viewtally/viewtally/jetstream"
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
@@ -45,13 +41,6 @@ type order struct {
 	Key     string `json:"key"`
 	Merger  string `json:"merger"`
 	Version string `json:"version"`
-}
-
-// A piece heads each message of a result. One with no data says that work goes on.
-type piece struct {
-	Key     string `json:"key"`
-	Attempt string `json:"attempt"`
-	Last    bool   `json:"last,omitempty"`
 }
 
 // Tasks spreads recounts over the hubs. Tasks go by a work queue, and results go
@@ -119,8 +108,8 @@ func (t *Tasks) do(ctx context.Context, message natsjs.Msg, count func(context.C
 	}
 	working, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &sender{ctx: working, team: t.team, to: o.Merger, piece: piece{Key: o.Key, Attempt: rand.Text()}}
-	if s.send(nil, false) != nil {
+	s := newSender(working, t.team, o)
+	if s.greet() != nil {
 		return true
 	}
 	if o.Merger == t.team.ID {
@@ -128,51 +117,13 @@ func (t *Tasks) do(ctx context.Context, message natsjs.Msg, count func(context.C
 	}
 	go func() {
 		for wait.For(working, taskSilence/4) {
-			if _ = message.InProgress(); s.send(nil, false) != nil {
+			if _ = message.InProgress(); s.greet() != nil {
 				stop()
 			}
 		}
 	}()
-	err := count(working, o.Task, s)
-	if err == nil {
-		err = s.send(nil, true)
-	}
-	if err != nil && working.Err() == nil {
+	if err := s.end(count(working, o.Task, s)); err != nil && working.Err() == nil {
 		t.log.Warn("leaving part of a recount to the leading hub", "error", err)
 	}
 	return ctx.Err() == nil
-}
-
-// A sender writes one attempt's result to the hub that merges.
-type sender struct {
-	ctx   context.Context
-	team  *Team
-	to    string
-	piece piece
-
-	mu      sync.Mutex
-	message []byte
-}
-
-func (s *sender) Write(data []byte) (int, error) {
-	for rest := bytes.NewBuffer(data); rest.Len() > 0; {
-		if err := s.send(rest.Next(jetstream.MaxPayload/2), false); err != nil {
-			return 0, err
-		}
-	}
-	return len(data), nil
-}
-
-func (s *sender) send(data []byte, last bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(s.ctx, 2*taskSilence)
-	defer cancel()
-	head, _ := json.Marshal(piece{s.piece.Key, s.piece.Attempt, last}) // strings always encode
-	s.message = append(append(append(s.message[:0], head...), '\n'), data...)
-	reply, err := s.team.conn.RequestWithContext(ctx, Subject(s.to, ResultSubject), s.message)
-	if err == nil {
-		_, err = api.ReplyOf(reply)
-	}
-	return err
 }

@@ -83,7 +83,7 @@ func TestKillingAnyProcessLosesNothing(t *testing.T) {
 	leader, _ := f.roles()
 	f.await("a shared recount was exact", func() bool {
 		f.run("batch", "run")
-		return strings.HasSuffix(leader.Log(), "done_by_others=2\n") && f.status().Exact
+		return strings.HasSuffix(leader.Log(), "done_by_others=1\n") && f.status().Exact
 	})
 	f.everyHub("all the kills", exactly(truth))
 	f.run("verify")
