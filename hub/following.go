@@ -38,9 +38,6 @@ func (h *hub) follow(ctx context.Context) error {
 		return err
 	}
 	if head.Sequence != h.shared.head.Load().Sequence {
-		if err := h.mirror(ctx, head); err != nil {
-			return err
-		}
 		if err := h.serveHead(ctx, head); cluster.Away(err) || ctx.Err() != nil {
 			return cmp.Or(ctx.Err(), err)
 		} else if err != nil {
@@ -55,35 +52,44 @@ func (h *hub) follow(ctx context.Context) error {
 }
 
 func (h *hub) serveHead(ctx context.Context, head cluster.Head) error {
-	if head.Served == 0 {
-		return nil
+	g, err := h.mirror(ctx, head)
+	if err == nil && g == nil && head.Served != 0 {
+		g, err = h.generations.Open(head.Served)
 	}
-	g, err := h.generations.Open(head.Served)
-	if err != nil {
+	if g == nil {
 		return err
 	}
 	return h.swap(ctx, g)
 }
 
-// mirror makes the folder's generations those of a head. It does without any
-// that are damaged or gone, since a recount makes another.
-func (h *hub) mirror(ctx context.Context, head cluster.Head) error {
-	for _, stamp := range h.generations.Stamps() {
+// mirror makes the folder's generations those of a head. It does without any that are
+// damaged or gone, since a recount makes another. If it has to fetch the one to serve, it returns that open.
+func (h *hub) mirror(ctx context.Context, head cluster.Head) (served *generation.Generation, _ error) {
+	held := h.generations.Stamps()
+	for _, stamp := range held {
 		if !slices.ContainsFunc(head.Generations, func(e cluster.Entry) bool { return e.Is(stamp) }) {
 			h.generations.Remove(stamp.Number)
 		}
 	}
 	accuracy := map[uint64]*api.Accuracy{}
 	for _, entry := range head.Generations {
-		if err := h.shared.shelf.Fetch(ctx, entry); cluster.Away(err) || ctx.Err() != nil {
-			return cmp.Or(ctx.Err(), err)
-		} else if err != nil {
+		if accuracy[entry.Number] = entry.Accuracy; slices.ContainsFunc(held, entry.Is) {
+			continue
+		}
+		switch g, err := h.shared.shelf.Fetch(ctx, entry); {
+		case err == nil && entry.Number == head.Served:
+			served = g
+		case err == nil:
+			g.Release()
+		case cluster.Away(err) || ctx.Err() != nil:
+			served.Release()
+			return nil, cmp.Or(ctx.Err(), err)
+		default:
 			h.Logger.Warn("passing over a generation", "error", err)
 		}
-		accuracy[entry.Number] = entry.Accuracy
 	}
 	h.noteRecount(func(r *recounts) { r.accuracy = accuracy })
-	return nil
+	return served, nil
 }
 
 // nextNumber returns that of the generation to make.

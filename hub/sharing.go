@@ -83,7 +83,9 @@ func (h *hub) join(ctx context.Context, conn *nats.Conn) (err error) {
 	h.shared = s
 	s.head.Store(&head)
 	h.generations.NoteAll()
-	return h.mirror(ctx, head)
+	served, err := h.mirror(ctx, head)
+	served.Release()
+	return err
 }
 
 // serveShared answers only once it has caught up, since until then other hubs answer better.

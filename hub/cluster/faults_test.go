@@ -109,7 +109,9 @@ func TestAnUploadThroughAnElectionArrivesWhole(t *testing.T) {
 		entry, err := shelf.Upload(t.Context(), stamp)
 		stepDown.Stop()
 		testkit.Must(t, err)
-		testkit.Must(t, emptyShelf(t, opened).Fetch(t.Context(), entry))
+		g, err := emptyShelf(t, opened).Fetch(t.Context(), entry)
+		testkit.Must(t, err)
+		g.Release()
 	}
 }
 
@@ -173,7 +175,7 @@ func TestADamagedPartIsNotTakenForAnOutage(t *testing.T) {
 	s := runServer(t, &server.Options{})
 	shelf, stamp := shelfWithGeneration(t, streamsOf(t, s))
 	entry := must(shelf.Upload(t.Context(), stamp))
-	if err := emptyShelf(t, streamsOf(t, damage(t, s, "OBJ_VIEWTALLY_GENERATIONS"))).Fetch(t.Context(), entry); err == nil || cluster.Away(err) {
+	if _, err := emptyShelf(t, streamsOf(t, damage(t, s, "OBJ_VIEWTALLY_GENERATIONS"))).Fetch(t.Context(), entry); err == nil || cluster.Away(err) {
 		t.Errorf("got %v", err)
 	}
 }

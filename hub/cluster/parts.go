@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -78,31 +77,24 @@ func (s *Shelf) term(ctx context.Context) (since time.Time, err error) {
 	return since, err
 }
 
-// Fetch sees to it that the folder has a generation.
-func (s *Shelf) Fetch(ctx context.Context, entry Entry) error {
-	if slices.ContainsFunc(s.local.Stamps(), entry.Is) {
-		return nil
-	}
+// Fetch copies a generation into the folder, and opens it. The caller must Release it.
+func (s *Shelf) Fetch(ctx context.Context, entry Entry) (*generation.Generation, error) {
 	s.local.Remove(entry.Number)
 	file, err := os.OpenFile(s.local.ScratchPath(), os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
 	for i, part := range entry.Parts {
 		if err := s.get(ctx, part, file, int64(i)*partBytes); err != nil {
-			return fmt.Errorf("fetch generation %d: %w", entry.Number, err)
+			return nil, fmt.Errorf("fetch generation %d: %w", entry.Number, err)
 		}
 	}
 	if err := os.Rename(file.Name(), s.local.Path(entry.Number)); err != nil {
-		return err
+		return nil, err
 	}
-	g, err := s.local.Open(entry.Number)
-	if err == nil {
-		g.Release()
-	}
-	return err
+	return s.local.Open(entry.Number)
 }
 
 var errStuck = errors.New("a part of it never arrives whole")

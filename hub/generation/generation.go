@@ -120,9 +120,9 @@ func readTrailer(payload []byte) (t trailer, err error) {
 // know that some holder has yet to release it.
 func (g *Generation) Hold() { g.holders.Add(1) }
 
-// Release ends one hold. The last unmaps the file.
+// Release ends one hold. The last unmaps the file. It does nothing for nil.
 func (g *Generation) Release() {
-	if g.holders.Add(-1) == 0 && g.data != nil {
+	if g != nil && g.holders.Add(-1) == 0 && g.data != nil {
 		_ = g.data.Unmap() // fails only for memory that is not mapped
 	}
 }

@@ -48,14 +48,15 @@ func Unpack[T any](records []T, packed []byte) []T {
 }
 
 func differing(words []uint64, stride int) (mask uint64) {
-	for word, first := range words[:stride] {
-		var differs uint64
-		for i := word; i < len(words); i += stride {
-			differs |= words[i] ^ first
+	var differs [16]uint64
+	first := words[:stride]
+	for words = words[stride:]; len(words) >= stride; words = words[stride:] {
+		for i, word := range words[:len(first)] {
+			differs[i%len(differs)] |= word ^ first[i]
 		}
-		for part, column := range Records[uint16](Bytes([]uint64{differs})) {
-			mask |= uint64(min(column, 1)) << (4*word + part)
-		}
+	}
+	for i, column := range Records[uint16](Bytes(differs[:stride])) {
+		mask |= uint64(min(column, 1)) << i
 	}
 	return mask
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,9 +57,10 @@ func cpuOf(tb testing.TB, work func(), processes ...*rig.Process) []float64 {
 // BenchmarkSharedRecount gives the CPU time of "batch run" at one hub on a cluster, and then
 // at each of two. That includes sending the generation, fetching it and serving it.
 func BenchmarkSharedRecount(b *testing.B) {
-	const runs = 5
+	const runs = 8
 	f := newFleet(b, newSite(b), 20*time.Minute)
-	f.addHub("hub", "--batch-every", "0", "--split-from", "1")
+	flags := []string{"--batch-every", "0", "--split-from", "1"}
+	f.addHub("hub", flags...)
 	importing := f.Command(f.ctx, "import", "-", "--path", "/access.log")
 	log, err := importing.StdinPipe()
 	importing.Stderr = os.Stderr
@@ -66,7 +68,7 @@ func BenchmarkSharedRecount(b *testing.B) {
 	truth, err := audience.Write(audience.Options{Lines: *lines}, log)
 	testkit.Must(b, errors.Join(err, log.Close(), importing.Wait()))
 
-	measure := func(name string, hubs ...*rig.Process) []float64 {
+	measure := func(b *testing.B, name string, hubs ...*rig.Process) []float64 {
 		f.run("batch", "run")
 		started, counting := time.Now(), 0.0
 		seconds := cpuOf(b, func() {
@@ -77,17 +79,32 @@ func BenchmarkSharedRecount(b *testing.B) {
 			}
 		}, hubs...)
 		b.ReportMetric(counting/runs, name+"-count-s")
-		b.ReportMetric(time.Since(started).Seconds()/runs, name+"-wall-s")
+		b.ReportMetric(time.Since(started).Seconds()/runs, name+"-reply-s")
 		f.everyHub(name, exactly(truth))
 		return seconds
 	}
-	alone := measure("alone", f.hubs[0])[0]
-	f.addHub("hub2", "--batch-every", "0", "--split-from", "1")
-	leader, follower := f.roles()
-	two := measure("two", leader, follower)
-	b.ReportMetric(alone/runs, "alone-cpu-s")
-	b.ReportMetric(100*two[0]/alone, "leader-%")
-	b.ReportMetric(100*two[1]/alone, "follower-%")
+	f.addHub("hub2", flags...)
+	// With half of the cores each, hubs are as on two machines. With all, they take turns on them.
+	for _, cores := range []int{max(runtime.NumCPU()/2, 1), runtime.NumCPU()} {
+		b.Run(fmt.Sprint("cores=", cores), func(b *testing.B) {
+			start := func(hub *rig.Process) {
+				hub.Env = append(hub.Env, fmt.Sprint("GOMAXPROCS=", cores))
+				testkit.Must(b, errors.Join(hub.Start(), f.AwaitMember(f.ctx, hub)))
+			}
+			for _, hub := range f.hubs {
+				_, err := hub.Stop()
+				testkit.Must(b, err)
+			}
+			start(f.hubs[0])
+			alone := measure(b, "alone", f.hubs[0])[0]
+			start(f.hubs[1])
+			leader, follower := f.roles()
+			two := measure(b, "two", leader, follower)
+			b.ReportMetric(alone/runs, "alone-cpu-s")
+			b.ReportMetric(100*two[0]/alone, "leader-%")
+			b.ReportMetric(100*two[1]/alone, "follower-%")
+		})
+	}
 }
 
 // BenchmarkThousandAgents has 1,000 connections each send what a busy agent does, for 20 seconds.
