@@ -90,8 +90,8 @@ func (r *Reader) read(line []byte, parts uint8, e *event.Event) Outcome {
 		r.tally.Skipped++
 		return Skipped
 	}
-	v := r.loggedViewer(record)
-	v.fill(e)
+	v, userAgentHash := r.loggedViewer(record)
+	v.fill(e, userAgentHash)
 	e.Time, e.Status, e.Bytes = record.Time, record.Status, record.Bytes
 	e.Method = event.ParseMethod(record.Method)
 	r.tally.noteKept(class, v)
@@ -128,13 +128,13 @@ func (r *Reader) Beacon(client netip.Addr, url, userAgent, referrer []byte, e *e
 		return false
 	}
 	r.beacon = r.viewerAt(client.Unmap(), userAgent)
-	r.beacon.fill(e)
+	r.beacon.fill(e, 0)
 	e.Kind, e.Method, e.Status, e.Bytes = event.Beacon, event.Get, 200, event.UnknownBytes
 	return true
 }
 
-func (v *viewer) fill(e *event.Event) {
-	e.Viewer, e.Country = v.id, nil
+func (v *viewer) fill(e *event.Event, userAgentHash uint64) {
+	e.Viewer, e.UserAgentHash, e.Country = v.id, userAgentHash, nil
 	if v.country[0] != 0 {
 		e.Country = v.country[:]
 	}

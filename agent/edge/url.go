@@ -3,6 +3,8 @@ package edge
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/viewtally/viewtally/internal/short"
 )
 
 const maxHost = 253
@@ -12,11 +14,13 @@ var someAddress = []byte("ip-address")
 
 // splitTarget parts a request's target. It gives no path for "*" or junk.
 func splitTarget(target []byte) (authority, path, query []byte) {
-	if i := bytes.IndexByte(target, '#'); i >= 0 {
-		target = target[:i]
-	}
-	if i := bytes.IndexByte(target, '?'); i >= 0 {
-		target, query = target[:i], target[i+1:]
+	if i := short.IndexEither(target, '?', '#'); i >= 0 {
+		if target, query = target[:i], target[i:]; query[0] == '?' {
+			query = query[1:]
+		}
+		if i := bytes.IndexByte(query, '#'); i >= 0 {
+			query = query[:i]
+		}
 	}
 	if len(target) > 0 && target[0] == '/' {
 		return nil, target, query

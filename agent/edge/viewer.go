@@ -51,7 +51,8 @@ type viewerCache [viewerSlots]struct {
 
 var seed, forwardedSeed = maphash.MakeSeed(), maphash.MakeSeed()
 
-func (r *Reader) loggedViewer(record *logformat.Record) *viewer {
+// loggedViewer also returns the hash of the user agent.
+func (r *Reader) loggedViewer(record *logformat.Record) (*viewer, uint64) {
 	key := [2]uint64{maphash.Bytes(seed, record.Client), maphash.Bytes(seed, record.UserAgent)}
 	if len(record.ForwardedFor) > 0 {
 		key[0] ^= maphash.Bytes(forwardedSeed, record.ForwardedFor)
@@ -63,7 +64,7 @@ func (r *Reader) loggedViewer(record *logformat.Record) *viewer {
 	if slot.key != key {
 		slot.key, slot.viewer = key, r.resolve(record)
 	}
-	return &slot.viewer
+	return &slot.viewer, key[1]
 }
 
 func (r *Reader) resolve(record *logformat.Record) viewer {

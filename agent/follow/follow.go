@@ -33,7 +33,7 @@ const (
 	// marksEvery is how often progress through lines that yield no event is stored.
 	marksEvery = 5 * time.Second
 	// batchesAtOnce is how many full batches share one commit when there is a backlog.
-	batchesAtOnce = 4
+	batchesAtOnce = 8
 )
 
 // Options say which logs to follow, and where their events go.

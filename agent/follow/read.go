@@ -123,7 +123,7 @@ func (f *Follower) readRest(s *stream) {
 	}
 	c.Rest, f.dirty[c.source] = size, true
 	e := event.Event{Source: c.source, Position: s.number + 1}
-	if f.reader.Recall(s.last); f.reader.LastLine(line, &e) == edge.Kept {
+	if f.reader.Recall(s.lines.Last()); f.reader.LastLine(line, &e) == edge.Kept {
 		f.packer.Add(&e)
 	}
 }

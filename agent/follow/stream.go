@@ -67,7 +67,6 @@ type stream struct {
 
 	base       int64  // the offset in the text at which lines began
 	number     uint64 // of the last line
-	last       []byte // a copy of it
 	start, end int64
 }
 
@@ -124,7 +123,6 @@ func (s *stream) recognise(l landmark) error {
 	if s.base+s.lines.Offset() != l.End || s.sum(line) != l.Sum {
 		return errDiffers
 	}
-	s.last = append(s.last, line...)
 	return nil
 }
 
@@ -136,7 +134,7 @@ func (s *stream) next() ([]byte, error) {
 	}
 	s.number++
 	s.start, s.end = s.end, s.base+s.lines.Offset()
-	if s.last = append(s.last[:0], line...); isPowerOfTwo(s.number) {
+	if isPowerOfTwo(s.number) {
 		s.note()
 	}
 	return line, nil
@@ -145,7 +143,7 @@ func (s *stream) next() ([]byte, error) {
 // note brings the place up to the last line.
 func (s *stream) note() {
 	if s.number != s.place.Lines {
-		s.place.advance(s.number, landmark{s.start, s.end, s.sum(s.last)})
+		s.place.advance(s.number, landmark{s.start, s.end, s.sum(s.lines.Last())})
 	}
 }
 

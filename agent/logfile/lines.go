@@ -66,6 +66,7 @@ func cutLine(block []byte) (line, rest []byte) {
 type Lines struct {
 	splitter      splitter
 	buffer, block []byte
+	last, kept    []byte // the line last returned, and room for it while the buffer is filled again
 	offset        int64
 }
 
@@ -79,17 +80,21 @@ func (l *Lines) Next() ([]byte, error) {
 		if l.buffer == nil {
 			l.buffer = make([]byte, blockSize)
 		}
+		l.kept = append(l.kept[:0], l.last...)
+		l.last = l.kept
 		block, dropped, err := l.splitter.next(l.buffer)
 		if err != nil {
 			return nil, err
 		}
 		l.block, l.offset = block, l.offset+dropped
 	}
-	var line []byte
-	line, l.block = cutLine(l.block)
-	l.offset += int64(len(line)) + 1
-	return line, nil
+	l.last, l.block = cutLine(l.block)
+	l.offset += int64(len(l.last)) + 1
+	return l.last, nil
 }
+
+// Last returns the last line that Next has given, even if that has failed since.
+func (l *Lines) Last() []byte { return l.last }
 
 // Offset returns how many bytes of the stream the lines returned so far took up.
 func (l *Lines) Offset() int64 { return l.offset }
@@ -102,5 +107,5 @@ func (l *Lines) Rest() (line []byte, size int64) {
 
 // Reset starts again on another stream, and keeps the memory.
 func (l *Lines) Reset(r io.Reader) {
-	*l = Lines{splitter: splitter{r: r, partial: l.splitter.partial[:0]}, buffer: l.buffer}
+	*l = Lines{splitter: splitter{r: r, partial: l.splitter.partial[:0]}, buffer: l.buffer, kept: l.kept}
 }

@@ -8,10 +8,17 @@ import (
 
 const stampLength = len(`[02/Jan/2027:13:25:14 +0000] `)
 
+// anonymous is what most lines have between the client and the time.
+const anonymous = " - - "
+
 // requestQuote finds the quote that opens the request, or returns -1. The line
 // is read from there because a client chooses its user name, which may hold
 // spaces and brackets but no bare quote.
-func requestQuote(line []byte) int {
+func requestQuote(line []byte, firstSpace int) int {
+	if usual := line[firstSpace:]; len(usual) > len(anonymous)+stampLength && string(usual[:len(anonymous)+1]) == anonymous+"[" &&
+		string(usual[len(anonymous)+stampLength-2:][:3]) == `] "` {
+		return firstSpace + len(anonymous) + stampLength
+	}
 	for from := 0; ; {
 		i := bytes.IndexByte(line[from:], '"')
 		if i < 0 {
@@ -33,7 +40,7 @@ func (p *Parser) parseNCSA(line []byte, firstSpace, quote int, r *Record) error 
 		return errTime
 	}
 	r.Client = line[:firstSpace]
-	if rest := line[firstSpace+1 : quote-stampLength]; string(rest) != "- - " {
+	if rest := line[firstSpace : quote-stampLength]; string(rest) != anonymous {
 		r.setParties(line[:quote-stampLength])
 	}
 

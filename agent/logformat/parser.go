@@ -187,7 +187,7 @@ func (p *Parser) parse(line []byte, r *Record) error {
 	if line[first+1] == '[' && accepted&haproxy != 0 {
 		return p.parseHAProxy(line[:first], line[first+2:], r)
 	}
-	if quote := requestQuote(line); quote > first+stampLength && accepted&ncsa != 0 {
+	if quote := requestQuote(line, first); quote > first+stampLength && accepted&ncsa != 0 {
 		return p.parseNCSA(line, first, quote, r)
 	}
 	return err

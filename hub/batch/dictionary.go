@@ -26,7 +26,7 @@ type dictionary struct {
 
 func (d *dictionary) number(word string) uint32 {
 	key := hashed.Of(word)
-	shard := &d.shards[key.Shard(dictionaryShards)]
+	shard := &d.shards[key.Short()%dictionaryShards]
 	shard.Lock()
 	defer shard.Unlock()
 	shard.numbers.Grow(1)

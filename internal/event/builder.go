@@ -1,10 +1,11 @@
 package event
 
 import (
-	"bytes"
+	"math/bits"
 	"slices"
 
-	"github.com/zeebo/xxh3"
+	"github.com/viewtally/viewtally/internal/hashed"
+	"github.com/viewtally/viewtally/internal/short"
 )
 
 const (
@@ -13,7 +14,7 @@ const (
 	// fullText keeps even an incompressible batch inside one NATS message.
 	fullText = 192 << 10
 
-	recentSlots = 1 << 16
+	fewestSlots, mostSlots = 1 << 12, 1 << 16
 )
 
 // A Builder gathers events into a Batch. The zero Builder is ready to use.
@@ -23,33 +24,41 @@ type Builder struct {
 	shared  []shared // for each group that Add made
 	words   words
 
-	// recent remembers the last group for each hash of viewer and folder. A
+	// recent remembers the last group for each hash of viewer and texts. A
 	// stale or colliding slot fails the comparison and only costs a new group.
-	recent *[recentSlots]uint32
+	// It is sized by the batch before, to stay in the cache if it can.
+	recent []uint32
 
 	// Build's scratch space.
 	next   []int
 	places []uint32
 }
 
-// shared repeats a group's values side by side, where they are quick to compare.
+// shared stands for a group's values, side by side, where they are quick to compare.
 type shared struct {
+	texts  hashed.Key
 	viewer uint64
 	source Source
 	kind   Kind
 	method Method
-
-	folder, userAgent, referrer, host, params, country string
 }
 
-func (s *shared) fits(e *Event, folder []byte) bool {
-	return s.viewer == e.Viewer && s.source == e.Source && s.kind == e.Kind && s.method == e.Method &&
-		equal(s.folder, folder) && equal(s.userAgent, e.UserAgent) && equal(s.referrer, e.Referrer) &&
-		equal(s.host, e.Host) && equal(s.params, e.Params) && equal(s.country, e.Country)
+// textsOf returns the key of all the texts that an event shares with its group.
+func textsOf(e *Event, folder []byte) hashed.Key {
+	salt := e.UserAgentHash
+	if salt == 0 {
+		salt = hashed.Mix(0, e.UserAgent)
+	}
+	salt = hashed.Mix(salt, e.Referrer)
+	if len(e.Host)|len(e.Params)|len(e.Country) != 0 {
+		salt = hashed.Mix(hashed.Mix(hashed.Mix(salt, e.Host), e.Params), e.Country)
+	}
+	return hashed.Salted(text(folder), salt)
 }
 
-// equal saves a call for the many texts that are empty.
-func equal(s string, b []byte) bool { return len(s)|len(b) == 0 || s == string(b) }
+func (s *shared) fits(e *Event, texts hashed.Key) bool {
+	return s.texts == texts && s.viewer == e.Viewer && s.source == e.Source && s.kind == e.Kind && s.method == e.Method
+}
 
 // Len returns the number of events gathered.
 func (b *Builder) Len() int { return len(b.groupOf) }
@@ -65,9 +74,12 @@ func (b *Builder) TextSize() int { return b.words.size }
 
 // Reset empties the builder and keeps its memory.
 func (b *Builder) Reset() {
+	slots := min(max(8<<bits.Len(uint(b.open.Groups())), fewestSlots), mostSlots)
 	if b.recent == nil {
-		b.recent = new([recentSlots]uint32)
+		b.recent, slots = make([]uint32, mostSlots), mostSlots
 	}
+	b.recent = b.recent[:slots]
+	clear(b.recent)
 	b.open.reset()
 	b.words.reset()
 	b.groupOf, b.shared = b.groupOf[:0], b.shared[:0]
@@ -82,16 +94,19 @@ func (b *Builder) Add(e *Event) {
 		b.addReading(e)
 		return
 	}
-	cut := bytes.LastIndexByte(e.Path, '/') + 1
+	cut := short.LastIndex(e.Path, '/') + 1
 	folder, file := e.Path[:cut], e.Path[cut:]
 
-	slot := &b.recent[(xxh3.Hash(folder)^e.Viewer)%recentSlots]
-	if int(*slot) >= len(b.shared) || !b.shared[*slot].fits(e, folder) {
+	texts := textsOf(e, folder)
+	slot := b.slot(uint64(texts.Short()) ^ e.Viewer)
+	if int(*slot) >= len(b.shared) || !b.shared[*slot].fits(e, texts) {
 		*slot = uint32(len(b.shared))
-		b.addGroup(e, folder)
+		b.addGroup(e, folder, texts)
 	}
 	b.addRow(*slot, e, file)
 }
+
+func (b *Builder) slot(hash uint64) *uint32 { return &b.recent[hash&uint64(len(b.recent)-1)] }
 
 func (b *Builder) addRow(group uint32, e *Event, file []byte) {
 	o := &b.open
@@ -106,29 +121,23 @@ func (b *Builder) addRow(group uint32, e *Event, file []byte) {
 	o.CMCD.Values = append(o.CMCD.Values, b.words.placeOfBytes(&o.CMCD, e.CMCD))
 }
 
-func (b *Builder) addGroup(e *Event, folder []byte) {
+func (b *Builder) addGroup(e *Event, folder []byte, texts hashed.Key) {
 	o := &b.open
 	number := func(c *Column, value uint64) { c.Values = append(c.Values, value) }
-	text := func(c *Column, value []byte) string {
-		place := b.words.placeOfBytes(c, value)
-		number(c, place)
-		return c.Dict[place]
-	}
+	word := func(c *Column, value []byte) { number(c, b.words.placeOfBytes(c, value)) }
 	number(&o.size, 0)
 	number(&o.Viewer, e.Viewer)
 	number(&o.Kind, uint64(e.Kind))
 	number(&o.Method, uint64(e.Method))
-	text(&o.Agent, nil)
-	text(&o.Source, e.Source[:])
-	b.shared = append(b.shared, shared{
-		viewer: e.Viewer, source: e.Source, kind: e.Kind, method: e.Method,
-		folder:    text(&o.Folder, folder),
-		userAgent: text(&o.UserAgent, e.UserAgent),
-		referrer:  text(&o.Referrer, e.Referrer),
-		host:      text(&o.Host, e.Host),
-		params:    text(&o.Params, e.Params),
-		country:   text(&o.Country, e.Country),
-	})
+	word(&o.Agent, nil)
+	word(&o.Source, e.Source[:])
+	word(&o.Folder, folder)
+	word(&o.UserAgent, e.UserAgent)
+	word(&o.Referrer, e.Referrer)
+	word(&o.Host, e.Host)
+	word(&o.Params, e.Params)
+	word(&o.Country, e.Country)
+	b.shared = append(b.shared, shared{texts, e.Viewer, e.Source, e.Kind, e.Method})
 }
 
 // Build fills a batch with the events gathered, reusing that batch's memory.

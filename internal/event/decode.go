@@ -42,7 +42,7 @@ type entry struct {
 	start, dict, stop int // in the body
 }
 
-// A frame is a compressed stretch of the body. Its data is nil once inflated.
+// A frame is a stretch of the body, compressed unless it is as long. Its data is nil once inflated.
 type frame struct {
 	start, stop int
 	data        []byte
@@ -148,9 +148,12 @@ func (d *decoder) inflate(start, stop int) error {
 		if f.data == nil || f.stop <= start || f.start >= stop {
 			continue
 		}
-		out, err := decompressor().DecodeAll(f.data, d.body[f.start:f.start])
-		if err != nil {
-			return err
+		out := f.data
+		if len(out) != f.stop-f.start {
+			var err error
+			if out, err = decompressor().DecodeAll(f.data, d.body[f.start:f.start]); err != nil {
+				return err
+			}
 		}
 		if len(out) != f.stop-f.start {
 			return errors.New("a frame has the wrong size")

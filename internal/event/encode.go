@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -98,11 +99,30 @@ func (e *encoder) endPart(size int) {
 	if len(e.part) < size {
 		return
 	}
-	e.compressed = compressor().EncodeAll(e.part, e.compressed[:0])
+	frame := e.part
+	if !isNoise(e.part) {
+		if e.compressed = compressor().EncodeAll(e.part, e.compressed[:0]); len(e.compressed) < len(frame) {
+			frame = e.compressed
+		}
+	}
 	e.frames = binary.AppendUvarint(e.frames, uint64(len(e.part)))
-	e.frames = binary.AppendUvarint(e.frames, uint64(len(e.compressed)))
-	e.frames = append(e.frames, e.compressed...)
+	e.frames = binary.AppendUvarint(e.frames, uint64(len(frame)))
+	e.frames = append(e.frames, frame...)
 	e.part = e.part[:0]
+}
+
+// isNoise reports whether a sample of a part has as many different bytes as random
+// ones would. Such are viewers, and the low bytes of sizes.
+func isNoise(part []byte) bool {
+	const sample, ofRandom = 512, 205 // 221 on average
+	if len(part) < sample {
+		return false
+	}
+	var seen [256]uint8
+	for i, step := 0, len(part)/sample; i < sample; i++ {
+		seen[part[i*step]] = 1
+	}
+	return bytes.Count(seen[:], []byte{1}) >= ofRandom
 }
 
 func copyPlane(out []byte, values []uint64, shift uint) {

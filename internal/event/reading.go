@@ -3,6 +3,8 @@ package event
 import (
 	"iter"
 	"math"
+
+	"github.com/viewtally/viewtally/internal/hashed"
 )
 
 // A series is one metric of one device. Of its readings at one time the first
@@ -71,7 +73,7 @@ func (b *Batch) padReadings(rows int) {
 // slotOfSeries returns where the newest group of a series is remembered. Places
 // in a dictionary are dense, so the golden ratio keeps devices well apart.
 func (b *Builder) slotOfSeries(device, metric uint64) *uint32 {
-	return &b.recent[(device*40503+metric)%recentSlots]
+	return b.slot(device*40503 + metric)
 }
 
 func (b *Builder) addReading(e *Event) {
@@ -82,9 +84,9 @@ func (b *Builder) addReading(e *Event) {
 	bare := Event{Source: e.Source, Kind: Reading, Position: e.Position, Time: e.Time, Bytes: UnknownBytes}
 
 	slot := b.slotOfSeries(device, metric)
-	if int(*slot) >= len(b.shared) || o.Device.Values[*slot] != device || o.Metric.Values[*slot] != metric || !b.shared[*slot].fits(&bare, nil) {
+	if int(*slot) >= len(b.shared) || o.Device.Values[*slot] != device || o.Metric.Values[*slot] != metric || !b.shared[*slot].fits(&bare, hashed.Key{}) {
 		*slot = uint32(len(b.shared))
-		b.addGroup(&bare, nil)
+		b.addGroup(&bare, nil, hashed.Key{})
 		o.Device.Values, o.Metric.Values = append(o.Device.Values, device), append(o.Metric.Values, metric)
 	}
 	b.addRow(*slot, &bare, nil)

@@ -1,17 +1,12 @@
 package event
 
 import (
-	"hash/maphash"
 	"unsafe"
+
+	"github.com/viewtally/viewtally/internal/hashed"
 )
 
-const (
-	firstSlots = 64
-	arenaSize  = 16 << 10
-)
-
-// The seed is secret, since clients choose the paths that are hashed.
-var wordSeed = maphash.MakeSeed()
+const arenaSize = 16 << 10
 
 // words fills the dictionaries of a Builder's columns. It is consulted for
 // every event, where a Go map would take a fifth of an agent's time.
@@ -23,43 +18,40 @@ type words struct {
 	arena            []byte // only ever added to, since batches outlive a reset
 }
 
-// A wordTable is an open-addressed index of one dictionary, at most a quarter full.
-// Place zero, that of the empty text, marks a free slot.
-type wordTable []struct{ hash, place uint32 }
+// A wordTable has each text's place in one dictionary.
+type wordTable = hashed.Table[uint32]
 
 func (w *words) reset() {
-	for _, table := range w.known {
-		clear(table)
+	for i := range w.known {
+		w.known[i].Clear()
 	}
-	clear(w.devices)
-	clear(w.metrics)
+	w.devices.Clear()
+	w.metrics.Clear()
 	w.unknown, w.size = nil, 0
 }
 
-func (w *words) placeOfBytes(c *Column, text []byte) uint64 {
-	return w.placeOf(c, unsafe.String(unsafe.SliceData(text), len(text)))
+// text reads bytes as a string, until they change.
+func text(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), len(bytes)) }
+
+func (w *words) placeOfBytes(c *Column, word []byte) uint64 {
+	if len(word) == 0 {
+		return 0
+	}
+	return w.placeOf(c, text(word))
 }
 
 // placeOf returns a text's place in the dictionary of c, adding a copy if need be.
-func (w *words) placeOf(c *Column, text string) uint64 {
-	if text == "" {
+func (w *words) placeOf(c *Column, word string) uint64 {
+	if word == "" {
 		return 0
 	}
 	table := w.tableOf(c.tag)
-	if len(*table) < 4*len(c.Dict) {
-		table.grow()
+	table.Grow(1)
+	place, isNew := table.Place(hashed.Of(word))
+	if isNew {
+		*place, c.Dict = uint32(len(c.Dict)), append(c.Dict, w.keep(word))
 	}
-	slots, hash := *table, uint32(maphash.String(wordSeed, text))
-	for i := hash; ; i++ {
-		switch slot := &slots[i&uint32(len(slots)-1)]; {
-		case slot.place == 0:
-			slot.hash, slot.place = hash, uint32(len(c.Dict))
-			c.Dict = append(c.Dict, w.keep(text))
-			return uint64(slot.place)
-		case slot.hash == hash && c.Dict[slot.place] == text:
-			return uint64(slot.place)
-		}
-	}
+	return uint64(*place)
 }
 
 func (w *words) tableOf(tag Tag) *wordTable {
@@ -81,28 +73,12 @@ func (w *words) tableOf(tag Tag) *wordTable {
 	return w.unknown[tag]
 }
 
-func (t *wordTable) grow() {
-	grown := make(wordTable, max(2*len(*t), firstSlots))
-	mask := uint32(len(grown) - 1)
-	for _, slot := range *t {
-		if slot.place == 0 {
-			continue
-		}
-		i := slot.hash
-		for grown[i&mask].place != 0 {
-			i++
-		}
-		grown[i&mask] = slot
-	}
-	*t = grown
-}
-
 // keep copies a text, many to one allocation.
-func (w *words) keep(text string) string {
-	if cap(w.arena)-len(w.arena) < len(text) {
-		w.arena = make([]byte, 0, max(arenaSize, len(text)))
+func (w *words) keep(word string) string {
+	if cap(w.arena)-len(w.arena) < len(word) {
+		w.arena = make([]byte, 0, max(arenaSize, len(word)))
 	}
-	w.arena = append(w.arena, text...)
-	w.size += len(text)
-	return unsafe.String(&w.arena[len(w.arena)-len(text)], len(text))
+	w.arena = append(w.arena, word...)
+	w.size += len(word)
+	return text(w.arena[len(w.arena)-len(word):])
 }

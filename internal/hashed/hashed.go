@@ -1,9 +1,10 @@
 // Package hashed looks texts up by their hash alone, which spares the wait for
 // memory that comparing them takes. The hash has 128 bits and a secret seed, so
-// two texts never share one in practice, whoever chooses them.
+// two texts never share one in practice.
 package hashed
 
 import (
+	"math/bits"
 	"math/rand/v2"
 
 	"github.com/zeebo/xxh3"
@@ -23,8 +24,11 @@ func Salted(text string, salt uint64) Key {
 	return Key{hash.Lo, hash.Hi | 1}
 }
 
-// Shard returns which of n tables the key belongs in.
-func (k Key) Shard(n uint32) uint32 { return uint32(k.check>>32) % n }
+// Mix returns a salt that stands for another and a text.
+func Mix(salt uint64, text []byte) uint64 { return xxh3.HashSeed(text, seed+salt) }
+
+// Short returns 32 bits of the key, which a Table does not go by.
+func (k Key) Short() uint32 { return uint32(k.check >> 32) }
 
 // A Table maps keys to values. It is open-addressed, and at most half full.
 type Table[T any] struct {
@@ -48,15 +52,14 @@ func (t *Table[T]) Clear() {
 
 // Grow makes room for n more keys. It must come before Place or Guess.
 func (t *Table[T]) Grow(n int) {
-	size := max(len(t.slots), 16)
-	for size < 2*(t.used+n) {
-		size *= 2
+	if 2*(t.used+n) >= len(t.slots) {
+		t.grow(t.used + n)
 	}
-	if size == len(t.slots) {
-		return
-	}
+}
+
+func (t *Table[T]) grow(keys int) {
 	old := t.slots
-	t.slots = make([]slot[T], size)
+	t.slots = make([]slot[T], max(2<<bits.Len(uint(keys)), 16))
 	for _, s := range old {
 		if s.key.check != 0 {
 			*t.find(s.key) = s
