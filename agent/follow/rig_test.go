@@ -192,7 +192,7 @@ func (r *rig) awaitOpen(want int) {
 // of room, until the test collects events.
 func (r *rig) startLagging() {
 	r.spoolMax = 1
-	r.Log(r.log, 9*event.FullRows)
+	r.Log(r.log, (2*follow.BatchesAtOnce+1)*event.FullRows)
 	r.start()
 	testkit.Eventually(r.t, func() error {
 		if !errors.Is(r.spool.Usage().Trouble, spool.ErrFull) {

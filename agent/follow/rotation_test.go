@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/viewtally/viewtally/agent/follow"
 	"github.com/viewtally/viewtally/agent/internal/agenttest"
 	"github.com/viewtally/viewtally/internal/event"
 )
@@ -129,7 +130,7 @@ func TestCopyTruncate(t *testing.T) {
 		"while lagging": func(r *rig) {
 			r.startLagging()
 			r.CopyTruncate(r.log, r.log+".1")
-			r.Log(r.log, 10*event.FullRows)
+			r.Log(r.log, (2*follow.BatchesAtOnce+2)*event.FullRows)
 			r.wantEachOnce()
 		},
 		"while stopped, until the new file is longer than the old": func(r *rig) {
@@ -257,7 +258,7 @@ func TestAbsence(t *testing.T) {
 		"emptied while lagging": func(r *rig) {
 			r.startLagging()
 			r.must(os.Truncate(r.log, 0))
-			r.collectUntil(func() bool { return len(r.events) > 6*event.FullRows })
+			r.collectUntil(func() bool { return len(r.events) > (follow.BatchesAtOnce+2)*event.FullRows })
 			r.awaitWarning("lines were missed", r.log)
 		},
 		"not there yet": func(r *rig) {
