@@ -16,6 +16,8 @@ import (
 const (
 	// Larger pulls overrun the connection, and one below a message's size spins.
 	pullBytes = 4 << 20
+	// Told only bytes, the library makes room for a million messages, which every garbage collection scans.
+	pullMessages = 1024
 	// idleCheck is how often a quiet stream is compared with what has been read of it.
 	idleCheck   = 500 * time.Millisecond
 	followRetry = 250 * time.Millisecond
@@ -67,7 +69,7 @@ func (d *Dataset) consume(ctx context.Context) error {
 		defer cancel()
 		_ = d.streams.Intake.DeleteConsumer(ctx, consumer.CachedInfo().Name) // or else it expires
 	}()
-	messages, err := consumer.Messages(natsjs.PullMaxBytes(pullBytes))
+	messages, err := consumer.Messages(natsjs.PullMaxMessagesWithBytesLimit(pullMessages, pullBytes))
 	if err != nil {
 		return err
 	}
