@@ -33,7 +33,15 @@ const (
 )
 
 // Of returns the measure's value in figures.
-func (m Measure) Of(f *Figures) int64 { return [...]int64{f.Views, f.Viewers, f.Bytes}[m] }
+func (m Measure) Of(f *Figures) int64 {
+	switch m {
+	case ByViews:
+		return f.Views
+	case ByViewers:
+		return f.Viewers
+	}
+	return f.Bytes
+}
 
 type ranking struct {
 	asked  int
@@ -59,15 +67,19 @@ func (g *Generation) Tally(span Span) *Tally {
 		if t.figures = g.figures; span != AllTime {
 			t.figures = g.sum(first, end, span.From)
 		}
-		for i := range t.figures {
-			f := &t.figures[i]
-			t.Videos += min(f.Views, 1)
-			t.Total.Views += f.Views
-			t.Total.Requests += f.Requests
-			t.Total.Bytes += f.Bytes
-		}
+		t.Total, t.Videos = totalOf(t.figures)
 	})
 	return t
+}
+
+func totalOf(figures []Figures) (total Figures, videos int64) {
+	for _, f := range figures {
+		videos += min(f.Views, 1)
+		total.Views += f.Views
+		total.Requests += f.Requests
+		total.Bytes += f.Bytes
+	}
+	return total, videos
 }
 
 func (c *tallyCache) get(span Span, size int) *Tally {
@@ -96,24 +108,37 @@ func (t *Tally) Best(by Measure, n int) []uint32 {
 	defer t.mu.Unlock()
 	r := &t.rankings[by]
 	if n = min(n, len(t.figures)); n > r.asked {
-		type scored struct {
-			score int64
-			video uint32
-		}
 		r.asked = n + n/4
-		list := best.New(r.asked, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.video, b.video)) })
-		for video := range t.figures {
-			f := &t.figures[video]
-			if worst, full := list.Worst(); f.Views > 0 && (!full || by.Of(f) > worst.score) {
-				list.Offer(scored{by.Of(f), uint32(video)})
-			}
-		}
-		r.videos = nil
-		for _, s := range list.Sorted() {
-			r.videos = append(r.videos, s.video)
-		}
+		r.videos = rank(t.figures, by, r.asked)
 	}
 	return r.videos[:min(n, len(r.videos))]
+}
+
+func rank(figures []Figures, by Measure, n int) []uint32 {
+	type scored struct {
+		score int64
+		video uint32
+	}
+	list := best.New(n, func(a, b scored) int {
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return cmp.Compare(a.video, b.video)
+	})
+	toBeat := int64(-1)
+	for video := range figures {
+		if f := &figures[video]; by.Of(f) > toBeat && f.Views > 0 {
+			list.Offer(scored{by.Of(f), uint32(video)})
+			if worst, full := list.Worst(); full {
+				toBeat = worst.score
+			}
+		}
+	}
+	videos := make([]uint32, 0, n)
+	for _, s := range list.Sorted() {
+		videos = append(videos, s.video)
+	}
+	return videos
 }
 
 // FiguresOf returns the figures of one video over a span, without a Tally of all.
