@@ -96,18 +96,21 @@ func (b *bench) recountInClickHouse() (times samples, views string, err error) {
 	return times, lines[len(lines)-1], nil
 }
 
-// rankInRedis times n requests for the top 100 of a sorted set of the true views.
-func (b *bench) rankInRedis(program string, n int) (samples, error) {
+// startRedis fills a sorted set with the true views, and returns a request for
+// its top 100: nil if Redis is not installed. The site's end stops it.
+func (b *bench) startRedis() (rank func(round int) error, err error) {
+	program, ok := b.find("redis-server")
+	if !ok {
+		return nil, nil
+	}
 	address, err := freeport.Loopback()
 	if err != nil {
 		return nil, err
 	}
 	host, port, _ := net.SplitHostPort(address)
-	server, err := b.Start("redis", program, "--bind", host, "--port", port, "--save", "", "--dir", b.Dir)
-	if err != nil {
+	if _, err := b.Start("redis", program, "--bind", host, "--port", port, "--save", "", "--dir", b.Dir); err != nil {
 		return nil, err
 	}
-	defer server.Kill()
 	var conn net.Conn
 	if err := rig.Await(b.ctx, func() (bool, error) {
 		conn, _ = net.Dial("tcp", address)
@@ -115,7 +118,6 @@ func (b *bench) rankInRedis(program string, n int) (samples, error) {
 	}); err != nil {
 		return nil, err
 	}
-	defer conn.Close()
 	replies := bufio.NewReaderSize(conn, 64<<10)
 	ask := func(command string, lines int) (err error) {
 		_, err = io.WriteString(conn, command+"\r\n")
@@ -129,7 +131,7 @@ func (b *bench) rankInRedis(program string, n int) (samples, error) {
 			return nil, err
 		}
 	}
-	return measure(n, func(int) error { return ask("ZREVRANGE views 0 99 WITHSCORES", 1+4*min(100, len(b.truth))) })
+	return func(int) error { return ask("ZREVRANGE views 0 99 WITHSCORES", 1+4*min(100, len(b.truth))) }, nil
 }
 
 var rowsIngested = regexp.MustCompile(`vl_rows_ingested_total\{[^}]*file[^}]*\} (\d+)`)

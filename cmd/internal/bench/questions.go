@@ -54,18 +54,31 @@ func (b *bench) rangeFields(round int) string {
 }
 
 func (b *bench) top() error {
-	const n = 5000
-	ours, _, err := b.ask(n, api.TopSubject, func(int) string { return "" })
+	// How the kernel places two busy processes changes their times twofold, and
+	// lasts a while. So the three take many turns.
+	const turns, n = 20, 500
+	var library, bare, redis samples
+	rank, err := b.startRedis()
 	if err != nil {
 		return err
 	}
-	b.row("Top 100 of all time over NATS, idle", ours.spread())
-	if program, ok := b.find("redis-server"); ok {
-		theirs, err := b.rankInRedis(program, n)
+	for range turns {
+		byLibrary, _, libraryErr := b.ask(n, api.TopSubject, func(int) string { return "" })
+		bySocket, socketErr := b.askBare(n, api.TopSubject)
+		if library, bare, err = append(library, byLibrary...), append(bare, bySocket...), cmp.Or(libraryErr, socketErr); err == nil && rank != nil {
+			var theirs samples
+			theirs, err = measure(n, rank)
+			redis = append(redis, theirs...)
+		}
 		if err != nil {
 			return err
 		}
-		b.race("The same, p50", ours.median(), "Redis, ids and views only", theirs.median())
+	}
+	b.row("Top 100 of all time over NATS, idle", library.spread())
+	if rank != nil {
+		const peer = "Redis, ids and views only, from a bare socket"
+		b.race("The same, p50, through nats.go", library.median(), peer, redis.median())
+		b.race("The same, p50, from a bare socket", bare.median(), peer, redis.median())
 	}
 	return b.topOfADay()
 }
