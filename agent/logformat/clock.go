@@ -6,11 +6,14 @@ import (
 	"time"
 )
 
-// A clock reads times. It remembers the last hour, so that most lines cost only
-// their minutes and seconds.
+// A clock reads times. It remembers the last one and its hour, so that most lines
+// cost at most their minutes and seconds.
 type clock struct {
 	hour, zone []byte // as last read
 	start      int64  // of that hour
+
+	last   []byte
+	millis int64
 }
 
 // read returns the Unix milliseconds of a time in any of these forms, each with
@@ -20,6 +23,17 @@ type clock struct {
 //	2027-01-02T13:25:14Z, also with a space for the T or slashes for the dashes
 //	1798896314, in seconds, or in thousandths, millionths or billionths of one
 func (c *clock) read(s []byte) (int64, bool) {
+	if len(s) > 0 && string(s) == string(c.last) {
+		return c.millis, true
+	}
+	millis, ok := c.parse(s)
+	if ok {
+		c.last, c.millis = append(c.last[:0], s...), millis
+	}
+	return millis, ok
+}
+
+func (c *clock) parse(s []byte) (int64, bool) {
 	var at int // where the minutes are
 	switch {
 	case len(s) >= 20 && s[2] == '/':

@@ -60,6 +60,8 @@ func (t *Table[T]) Grow(n int) {
 func (t *Table[T]) grow(keys int) {
 	old := t.slots
 	t.slots = make([]slot[T], max(2<<bits.Len(uint(keys)), 16))
+	// A fresh page that is read before it is written costs two faults, and interrupts every core.
+	clear(t.slots)
 	for _, s := range old {
 		if s.key.check != 0 {
 			*t.find(s.key) = s

@@ -25,6 +25,10 @@ import (
 	"github.com/viewtally/viewtally/internal/event"
 )
 
+// ballast is never touched, so it takes no memory. It spares a count most of its
+// garbage collections, which find little: nearly all that it allocates stays in use.
+const ballast = 40 << 20
+
 // Input is what to count, and how.
 type Input struct {
 	Paths    []string
@@ -52,6 +56,7 @@ func Count(ctx context.Context, input Input) (*Report, error) {
 	}
 	defer os.RemoveAll(dir) // an open generation outlives its file
 
+	defer runtime.KeepAlive(make([]byte, ballast))
 	workers := runtime.GOMAXPROCS(0)
 	count := batch.New(batch.Options{Rules: input.Rules, Path: filepath.Join(dir, "report"), Stamp: generation.Stamp{Created: time.Now()}, Workers: workers})
 	defer count.Close()
