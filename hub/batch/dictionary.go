@@ -10,27 +10,62 @@ import (
 	"github.com/viewtally/viewtally/internal/hashed"
 )
 
-const dictionaryShards = 64
+const dictionaryShards = 32
 
 // A dictionary numbers strings for all workers at once. The numbers depend on
 // who came first, so they are exchanged for ranks before anything is compared.
 type dictionary struct {
-	shards [dictionaryShards]struct {
-		sync.Mutex
-		numbers hashed.Table[uint32]
-		_       [24]byte // to fill a cache line
-	}
+	shards [dictionaryShards]shard
 	adding sync.Mutex
 	words  []string // by number
 }
 
+type shard struct {
+	sync.Mutex
+	numbers hashed.Table[uint32]
+	_       [24]byte // to fill a cache line
+}
+
 func (d *dictionary) number(word string) uint32 {
 	key := hashed.Of(word)
-	shard := &d.shards[key.Short()%dictionaryShards]
-	shard.Lock()
-	defer shard.Unlock()
-	shard.numbers.Grow(1)
-	number, isNew := shard.numbers.Place(key)
+	s := &d.shards[key.Short()%dictionaryShards]
+	s.Lock()
+	defer s.Unlock()
+	return d.place(s, key, word)
+}
+
+// numbers is number for many words. It takes each lock once, so that the waits for memory overlap.
+func (d *dictionary) numbers(words []string) []uint32 {
+	keys, numbers := make([]hashed.Key, len(words)), make([]uint32, len(words))
+	// Each shard's words form a list, whose links are an index plus one.
+	var last [dictionaryShards]uint32
+	before := make([]uint32, len(words))
+	for i, word := range words {
+		keys[i] = hashed.Of(word)
+		link := &last[keys[i].Short()%dictionaryShards]
+		before[i], *link = *link, uint32(i+1)
+	}
+	for n, first := range last {
+		if first == 0 {
+			continue
+		}
+		s := &d.shards[n]
+		s.Lock()
+		s.numbers.Grow(1)
+		for link := first; link != 0; link = before[link-1] {
+			numbers[link-1] = s.numbers.Guess(keys[link-1])
+		}
+		for link := first; link != 0; link = before[link-1] {
+			numbers[link-1] = d.place(s, keys[link-1], words[link-1])
+		}
+		s.Unlock()
+	}
+	return numbers
+}
+
+func (d *dictionary) place(s *shard, key hashed.Key, word string) uint32 {
+	s.numbers.Grow(1)
+	number, isNew := s.numbers.Place(key)
 	if isNew {
 		word = strings.Clone(word)
 		d.adding.Lock()
@@ -38,14 +73,6 @@ func (d *dictionary) number(word string) uint32 {
 		d.adding.Unlock()
 	}
 	return *number
-}
-
-func (d *dictionary) numbers(words []string) []uint32 {
-	numbers := make([]uint32, len(words))
-	for i, word := range words {
-		numbers[i] = d.number(word)
-	}
-	return numbers
 }
 
 // A ranking is a dictionary's words in bytewise order.

@@ -41,6 +41,7 @@ type worker struct {
 	claims []generation.Naming
 	runs   []generation.Run
 	loose  []looseRun
+	videos unnumbered
 }
 
 func newWorker(c *Count, number int, sampler *sampler) *worker {
@@ -67,6 +68,7 @@ func (w *worker) add(b *event.Batch) {
 	w.judge.Take(b)
 	w.judge.Claims(w.gatherClaim)
 	w.judge.Runs(w.gatherRun)
+	w.numberVideos()
 	w.count.claims.deal(w.number, w.claims)
 	w.count.loose.deal(w.number, w.loose)
 	w.dealRuns()
@@ -74,7 +76,7 @@ func (w *worker) add(b *event.Batch) {
 
 func (w *worker) gatherClaim(c *rules.Claim) {
 	n := extend(&w.claims)
-	n.Viewer, n.Key, n.Video = c.Viewer, c.Stem.Key(), w.video(c.Video, c.Note)
+	n.Viewer, n.Key, n.Video = c.Viewer, c.Stem.Key(), w.videos.number(c.Video, c.Note)
 	n.First, n.Last = generation.MinuteOf(c.From), generation.MinuteOf(c.To)
 }
 
@@ -86,7 +88,7 @@ func (w *worker) gatherRun(from *rules.Run) {
 		loose := extend(&w.loose)
 		run, loose.stem, loose.status = &loose.Run, from.Loose, uint64(from.Status)
 	}
-	run.Viewer, run.Video, run.Activity = from.Viewer, w.video(from.Video, from.Note), from.Activity
+	run.Viewer, run.Video, run.Activity = from.Viewer, w.videos.number(from.Video, from.Note), from.Activity
 	for label, column := range &w.columns {
 		number := &w.numbers[label][column.Values[from.Group]]
 		if *number == 0 {
@@ -114,15 +116,18 @@ func (w *worker) dealRuns() {
 	}
 }
 
-// video returns the number of an id, which the note spares looking up again.
-func (w *worker) video(id string, note *uint32) uint32 {
-	if note == nil {
-		return w.count.ids.number(id)
+// numberVideos replaces the stand-ins in what has been gathered.
+func (w *worker) numberVideos() {
+	numbered := w.videos.resolve(&w.count.ids)
+	for i := range w.claims {
+		numbered.replace(&w.claims[i].Video)
 	}
-	if *note == 0 {
-		*note = w.count.ids.number(id) + 1
+	for i := range w.runs {
+		numbered.replace(&w.runs[i].Video)
 	}
-	return *note - 1
+	for i := range w.loose {
+		numbered.replace(&w.loose[i].Video)
+	}
 }
 
 // absorb joins run to open, which may be nil, if both are surely one view with
