@@ -65,8 +65,7 @@ type gist struct {
 	previous        Minute
 }
 
-// addBlocks writes the blocks' tables, and shows visit each view in order of time.
-func (w *Writer) addBlocks(byTime []uint32, visit func(index, video uint32)) {
+func (w *Writer) addBlocks(byTime []uint32) {
 	var comebacks []comeback
 	var subtotals []subtotal
 	starts := []blockStart{{}}
@@ -79,8 +78,7 @@ func (w *Writer) addBlocks(byTime []uint32, visit func(index, video uint32)) {
 			gists = append(gists, w.gists[index])
 		}
 		written := starts[len(starts)-1].subtotals
-		for i, view := range gists {
-			visit(indexes[i], view.video)
+		for _, view := range gists {
 			if places[view.video] <= written {
 				subtotals = append(subtotals, subtotal{video: view.video})
 				places[view.video] = written + uint32(len(subtotals))

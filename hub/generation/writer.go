@@ -178,22 +178,36 @@ func (w *Writer) addIndexes() {
 	}
 	indexes := flat.Records[uint32](flat.Bytes(spare[:len(keys)]))
 	byTime, byVideo := indexes[:len(keys)], indexes[len(keys):]
+	for i, key := range keys {
+		byTime[i] = uint32(key)
+	}
+	videoStarts := make(chan []uint32)
+	go func() { videoStarts <- w.groupByVideo(byTime, byVideo) }()
+	w.addBlocks(byTime)
+	add(w, byTimeSection, byTime)
+	starts := <-videoStarts
+	add(w, byVideoSection, byVideo)
+	add(w, videoStartsSection, starts)
+}
 
+// groupByVideo fills byVideo, and returns where each video starts in it, and the last ends.
+func (w *Writer) groupByVideo(byTime, byVideo []uint32) []uint32 {
 	starts := make([]uint32, len(w.ids)+2)
 	for video, figures := range w.figures {
 		starts[video+2] = starts[video+1] + uint32(figures.Views)
 	}
 	next := starts[1:] // each ends up as the start of the video after it
-	for i, key := range keys {
-		byTime[i] = uint32(key)
+	var videos [1024]uint32
+	for indexes := range slices.Chunk(byTime, len(videos)) {
+		for i, index := range indexes {
+			videos[i] = w.gists[index].video
+		}
+		for i, index := range indexes {
+			byVideo[next[videos[i]]] = index
+			next[videos[i]]++
+		}
 	}
-	w.addBlocks(byTime, func(index, video uint32) {
-		byVideo[next[video]] = index
-		next[video]++
-	})
-	add(w, byTimeSection, byTime)
-	add(w, byVideoSection, byVideo)
-	add(w, videoStartsSection, starts[:len(w.ids)+1])
+	return starts[:len(w.ids)+1]
 }
 
 // addStrings writes where each string ends, and then the strings.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -119,6 +120,8 @@ func (d *Dataset) announce() {
 
 // Read returns the checked, stored form of a segment, in buffer if it can.
 func (d *Dataset) Read(ctx context.Context, number uint64, buffer *bytes.Buffer) ([]byte, error) {
+	// Segments are read in order, by a worker a core, which should not wait for the disk.
+	d.segments.Prefetch(number + uint64(runtime.GOMAXPROCS(0)))
 	data, err := d.segments.Read(ctx, number, buffer)
 	if errors.Is(err, streams.ErrNoCopy) {
 		d.suspect.Store(true)
