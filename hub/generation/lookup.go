@@ -3,6 +3,7 @@ package generation
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"sort"
 
 	"github.com/viewtally/viewtally/hub/rules"
@@ -112,16 +113,26 @@ func (g *Generation) Before(indexes []uint32, minute Minute) int {
 	return sort.Search(len(indexes), func(i int) bool { return g.Views[indexes[i]].First >= minute.Millis() })
 }
 
-// Recent yields the views that were active within RecentWindow of the recount.
-func (g *Generation) Recent() iter.Seq[*View] {
+// ViewsAt yields copies of the views with some indexes, each until the next.
+// They are fetched many at once, so that the waits for memory overlap.
+func (g *Generation) ViewsAt(indexes []uint32) iter.Seq[*View] {
 	return func(yield func(*View) bool) {
-		for _, index := range g.recent {
-			if !yield(&g.Views[index]) {
-				return
+		var views [256]View
+		for some := range slices.Chunk(indexes, len(views)) {
+			for i, index := range some {
+				views[i] = g.Views[index]
+			}
+			for i := range some {
+				if !yield(&views[i]) {
+					return
+				}
 			}
 		}
 	}
 }
+
+// Recent yields the views that were active within RecentWindow of the recount.
+func (g *Generation) Recent() iter.Seq[*View] { return g.ViewsAt(g.recent) }
 
 // Failures returns all failed requests.
 func (g *Generation) Failures() []Failure { return g.failures }

@@ -143,8 +143,11 @@ func rank(figures []Figures, by Measure, n int) []uint32 {
 
 // FiguresOf returns the figures of one video over a span, without a Tally of all.
 func (g *Generation) FiguresOf(video int, span Span) (figures Figures) {
-	for _, index := range g.StartedOf(video, span) {
-		figures.add(&g.Views[index], span.From)
+	if span == AllTime && video != NoVideo {
+		return g.figures[video]
+	}
+	for view := range g.ViewsAt(g.StartedOf(video, span)) {
+		figures.add(view, span.From)
 	}
 	return figures
 }

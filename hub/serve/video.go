@@ -58,8 +58,9 @@ func (s *State) detail(indexes []uint32, failures []generation.Failure, period P
 	d := &api.Detail{Breakdowns: map[api.Dimension][]api.Share{}, Failures: failuresByStatus(failures, period.Span)}
 	counts := make([][generation.LabelCount]uint32, g.TextCount())
 	var millis, bitrateSum, bitrates int64
-	for _, index := range indexes {
-		view := &g.Views[index]
+	firsts, lasts := make([]uint64, 0, len(indexes)), make([]uint64, 0, len(indexes))
+	for view := range g.ViewsAt(indexes) {
+		firsts, lasts = append(firsts, uint64(view.First)), append(lasts, uint64(view.Last))
 		traits := g.TraitsOf(view)
 		for label, text := range &traits.Labels {
 			counts[text][label]++
@@ -78,7 +79,7 @@ func (s *State) detail(indexes []uint32, failures []generation.Failure, period P
 		d.Breakdowns[dimension] = shares(g, counts, label, len(indexes))
 	}
 	if len(indexes) > 0 {
-		peak, at := peakOf(g, indexes)
+		peak, at := peakOf(firsts, lasts)
 		d.PeakConcurrent, d.PeakAt = peak, time.UnixMilli(at).In(period.zone)
 	}
 	return d
@@ -104,12 +105,11 @@ func shares(g *generation.Generation, counts [][generation.LabelCount]uint32, la
 
 // peakOf returns the most views that were between their first and last request
 // at one instant, and the first such instant.
-func peakOf(g *generation.Generation, indexes []uint32) (peak, at int64) {
-	origin := generation.MinuteOf(g.Views[indexes[0]].First).Millis()
-	starts, ends := make([]uint64, len(indexes)), make([]uint64, len(indexes))
-	for i, index := range indexes {
-		view := &g.Views[index]
-		starts[i], ends[i] = uint64(view.First-origin), uint64(view.Last-origin)
+func peakOf(starts, ends []uint64) (peak, at int64) {
+	// Small numbers take fewer passes to sort.
+	origin := slices.Min(starts)
+	for i := range starts {
+		starts[i], ends[i] = starts[i]-origin, ends[i]-origin
 	}
 	starts, spare := flat.Sort(starts, nil)
 	ends, _ = flat.Sort(ends, spare)
@@ -119,7 +119,7 @@ func peakOf(g *generation.Generation, indexes []uint32) (peak, at int64) {
 			ended++
 		}
 		if open := int64(i + 1 - ended); open > peak {
-			peak, at = open, origin+int64(start)
+			peak, at = open, int64(origin+start)
 		}
 	}
 	return peak, at
