@@ -19,7 +19,7 @@ const (
 	DefaultSplitFrom = 20_000_000
 	// mergeCost is what merging and publishing take beyond sending runs and fetching
 	// the result, as a share of the work of reading all segments.
-	mergeCost = 0.25
+	mergeCost = 0.28
 )
 
 // count makes a generation of a snapshot, with the help of other hubs if there is enough to do.

@@ -57,7 +57,8 @@ func cpuOf(tb testing.TB, work func(), processes ...*rig.Process) []float64 {
 // BenchmarkSharedRecount gives the CPU time of "batch run" at one hub on a cluster, and then
 // at each of two. That includes sending the generation, fetching it and serving it.
 func BenchmarkSharedRecount(b *testing.B) {
-	const runs = 8
+	// A machine's speed drifts, so one hub and two take turns.
+	const turns, runs = 4, 3
 	f := newFleet(b, newSite(b), 20*time.Minute)
 	flags := []string{"--batch-every", "0", "--split-from", "1"}
 	f.addHub("hub", flags...)
@@ -68,20 +69,24 @@ func BenchmarkSharedRecount(b *testing.B) {
 	truth, err := audience.Write(audience.Options{Lines: *lines}, log)
 	testkit.Must(b, errors.Join(err, log.Close(), importing.Wait()))
 
-	measure := func(b *testing.B, name string, hubs ...*rig.Process) []float64 {
+	type sums struct {
+		cpu          [2]float64 // the leader's, and the other's
+		count, reply float64
+	}
+	measure := func(b *testing.B, into *sums, hubs ...*rig.Process) {
 		f.run("batch", "run")
-		started, counting := time.Now(), 0.0
-		seconds := cpuOf(b, func() {
+		started := time.Now()
+		for i, seconds := range cpuOf(b, func() {
 			for range runs {
 				made, err := f.client.Recount(f.ctx)
 				testkit.Must(b, err)
-				counting += made.Seconds
+				into.count += made.Seconds
 			}
-		}, hubs...)
-		b.ReportMetric(counting/runs, name+"-count-s")
-		b.ReportMetric(time.Since(started).Seconds()/runs, name+"-reply-s")
-		f.everyHub(name, exactly(truth))
-		return seconds
+		}, hubs...) {
+			into.cpu[i] += seconds
+		}
+		into.reply += time.Since(started).Seconds()
+		f.everyHub("after a recount", exactly(truth))
 	}
 	f.addHub("hub2", flags...)
 	// With half of the cores each, hubs are as on two machines. With all, they take turns on them.
@@ -91,18 +96,25 @@ func BenchmarkSharedRecount(b *testing.B) {
 				hub.Env = append(hub.Env, fmt.Sprint("GOMAXPROCS=", cores))
 				testkit.Must(b, errors.Join(hub.Start(), f.AwaitMember(f.ctx, hub)))
 			}
-			for _, hub := range f.hubs {
-				_, err := hub.Stop()
-				testkit.Must(b, err)
+			var alone, two sums
+			for range turns {
+				for _, hub := range f.hubs {
+					_, err := hub.Stop()
+					testkit.Must(b, err)
+				}
+				start(f.hubs[0])
+				measure(b, &alone, f.hubs[0])
+				start(f.hubs[1])
+				leader, follower := f.roles()
+				measure(b, &two, leader, follower)
 			}
-			start(f.hubs[0])
-			alone := measure(b, "alone", f.hubs[0])[0]
-			start(f.hubs[1])
-			leader, follower := f.roles()
-			two := measure(b, "two", leader, follower)
-			b.ReportMetric(alone/runs, "alone-cpu-s")
-			b.ReportMetric(100*two[0]/alone, "leader-%")
-			b.ReportMetric(100*two[1]/alone, "follower-%")
+			for name, s := range map[string]sums{"alone": alone, "two": two} {
+				b.ReportMetric(s.count/(turns*runs), name+"-count-s")
+				b.ReportMetric(s.reply/(turns*runs), name+"-reply-s")
+			}
+			b.ReportMetric(alone.cpu[0]/(turns*runs), "alone-cpu-s")
+			b.ReportMetric(100*two.cpu[0]/alone.cpu[0], "leader-%")
+			b.ReportMetric(100*two.cpu[1]/alone.cpu[0], "follower-%")
 		})
 	}
 }
