@@ -23,6 +23,12 @@ type Record struct {
 	Bytes  int64 // -1 where the log does not say
 	Status uint16
 
+	// Duration is how long the request lasted, in milliseconds, or -1 where the log does not say.
+	Duration int64
+	// TimeIsStart says that Time is when the request began. Otherwise it is when
+	// it ended, or, without a Duration, may be either.
+	TimeIsStart bool
+
 	Client       []byte // an address, perhaps with a port; a list of them; or a name
 	ForwardedFor []byte
 	Host         []byte // perhaps with a port
@@ -32,6 +38,9 @@ type Record struct {
 	Referrer     []byte
 	UserAgent    []byte
 	CMCD         []byte // the CMCD headers, joined by commas
+	ContentType  []byte // the response's, perhaps with parameters
+	User         []byte // who had signed in
+	Viewer       []byte // the field that Format.WithViewer named
 
 	// Parts is 1, 2 or 3 for a common line, a combined one and one with a third
 	// header, each of which is also the next one cut short. Otherwise it is 0.
@@ -43,6 +52,7 @@ var (
 	ErrBlank   = errors.New("a blank line")
 	ErrComment = errors.New("a comment or header")
 	ErrJunk    = errors.New("the client sent no valid request")
+	ErrMessage = errors.New("a message of the server's own")
 )
 
 // Lines that cannot be read.
@@ -82,6 +92,7 @@ var families = map[string]family{
 type Format struct {
 	families family
 	template *template
+	viewer   viewerField
 }
 
 // Compile returns the format with a name, or the one that an nginx log_format
@@ -133,9 +144,17 @@ func Trim(line []byte) []byte {
 	return line
 }
 
-// Parse fills r from one line. It returns ErrBlank, ErrComment or ErrJunk for a
-// line that is in order but records no request. No error quotes the line.
+// Parse fills r from one line. It returns ErrBlank, ErrComment, ErrJunk or ErrMessage
+// for a line that is in order but records no request. No error quotes the line.
 func (p *Parser) Parse(line []byte, r *Record) error {
+	err := p.parseWrapped(line, r)
+	if err == nil && p.format.viewer.source != nowhere {
+		r.Viewer = p.viewer(r)
+	}
+	return err
+}
+
+func (p *Parser) parseWrapped(line []byte, r *Record) error {
 	p.scratch = p.scratch[:0]
 	line = Trim(line)
 	if bytes.HasPrefix(line, []byte(dockerOpening)) {
@@ -154,7 +173,7 @@ func (p *Parser) Parse(line []byte, r *Record) error {
 }
 
 func (p *Parser) parse(line []byte, r *Record) error {
-	*r = Record{}
+	*r = Record{Duration: -1}
 	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
 		line = line[1:]
 	}
@@ -178,7 +197,7 @@ func (p *Parser) parse(line []byte, r *Record) error {
 		if err = p.parseW3C(line, r); err == nil || errors.Is(err, ErrJunk) {
 			return err
 		}
-		*r = Record{}
+		*r = Record{Duration: -1}
 	}
 	first := bytes.IndexByte(line, ' ')
 	if first < 0 || first+1 == len(line) {
