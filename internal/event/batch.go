@@ -13,10 +13,11 @@ type Batch struct {
 	// One value a group.
 	Agent, Source, Kind, Viewer, Method                Column
 	Host, Folder, Params, UserAgent, Referrer, Country Column
+	User, UserIsViewer                                 Column // the second is 0 or 1
 
 	// One value a row. Folder and File together are the path. Bytes is one
 	// more than the response's size, so that zero stands for unknown.
-	Position, Time, File, Status, Bytes, CMCD Column
+	Position, Time, File, Status, Bytes, CMCD, Duration Column
 
 	// Only if HasReadings. Device and Metric have one value a group, and Value
 	// the bits of a float64 for each row.
@@ -114,15 +115,17 @@ func (b *Batch) Events() iter.Seq2[string, Event] {
 	return func(yield func(string, Event) bool) {
 		for group := range b.Groups() {
 			e := Event{
-				Source:    b.SourceOf(group),
-				Kind:      Kind(b.Kind.Values[group]),
-				Viewer:    b.Viewer.Values[group],
-				Method:    Method(b.Method.Values[group]),
-				Host:      []byte(b.Host.Text(group)),
-				Params:    []byte(b.Params.Text(group)),
-				UserAgent: []byte(b.UserAgent.Text(group)),
-				Referrer:  []byte(b.Referrer.Text(group)),
-				Country:   []byte(b.Country.Text(group)),
+				Source:       b.SourceOf(group),
+				Kind:         Kind(b.Kind.Values[group]),
+				Viewer:       b.Viewer.Values[group],
+				User:         b.User.Values[group],
+				UserIsViewer: b.UserIsViewer.Values[group] != 0,
+				Method:       Method(b.Method.Values[group]),
+				Host:         []byte(b.Host.Text(group)),
+				Params:       []byte(b.Params.Text(group)),
+				UserAgent:    []byte(b.UserAgent.Text(group)),
+				Referrer:     []byte(b.Referrer.Text(group)),
+				Country:      []byte(b.Country.Text(group)),
 			}
 			if b.IsReading(group) {
 				e.Device, e.Metric = []byte(b.Device.Text(group)), []byte(b.Metric.Text(group))
@@ -136,6 +139,7 @@ func (b *Batch) Events() iter.Seq2[string, Event] {
 				e.Path = []byte(b.Folder.Text(group) + b.File.Text(row))
 				e.Status = uint16(b.Status.Values[row])
 				e.Bytes = int64(b.Bytes.Values[row]) - 1
+				e.Duration = Duration(b.Duration.Values[row])
 				e.CMCD = []byte(b.CMCD.Text(row))
 				if !yield(b.Agent.Text(group), e) {
 					return
@@ -149,6 +153,7 @@ var knownTags = [knownColumnCount]Tag{
 	sizeTag, AgentTag, SourceTag, KindTag, ViewerTag, MethodTag,
 	HostTag, FolderTag, ParamsTag, UserAgentTag, ReferrerTag, CountryTag,
 	PositionTag, TimeTag, FileTag, StatusTag, BytesTag, CMCDTag,
+	UserTag, UserIsViewerTag, DurationTag,
 }
 
 // known returns this version's columns in the order of knownTags.
@@ -157,6 +162,7 @@ func (b *Batch) known() [knownColumnCount]*Column {
 		&b.size, &b.Agent, &b.Source, &b.Kind, &b.Viewer, &b.Method,
 		&b.Host, &b.Folder, &b.Params, &b.UserAgent, &b.Referrer, &b.Country,
 		&b.Position, &b.Time, &b.File, &b.Status, &b.Bytes, &b.CMCD,
+		&b.User, &b.UserIsViewer, &b.Duration,
 	}
 }
 
@@ -170,8 +176,8 @@ func (b *Batch) columns() []*Column {
 
 // column returns the column with a tag, adding it if the batch lacks it.
 func (b *Batch) column(tag Tag) *Column {
-	if n := tag / number; n < knownColumnCount && knownTags[n] == tag {
-		return b.known()[n]
+	if i := slices.Index(knownTags[:], tag); i >= 0 {
+		return b.known()[i]
 	}
 	if i := slices.Index([]Tag{DeviceTag, MetricTag, ValueTag}, tag); i >= 0 {
 		b.allowReadings()

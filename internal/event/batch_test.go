@@ -15,6 +15,7 @@ import (
 func randomRequests(random *rand.Rand, n int) []Event {
 	pick := func(choices ...string) []byte { return []byte(choices[random.IntN(len(choices))]) }
 	unit := []int64{1, 1000}[random.IntN(2)]
+	rarity := 1 << random.IntN(12) // of users and durations
 	events := make([]Event, n)
 	for i := range events {
 		events[i] = Event{
@@ -23,6 +24,10 @@ func randomRequests(random *rand.Rand, n int) []Event {
 			Status: uint16(200 + random.IntN(3)), Bytes: random.Int64N(1<<random.IntN(40)) - 1,
 			Path: fmt.Appendf(pick("", "/", "/vod/é/"), "%d.ts", random.IntN(300)), UserAgent: pick("", "mpv"),
 			Host: pick("a.example"), Referrer: pick("", "b.example"), Country: pick("DE"), Params: pick(""), CMCD: pick("", "bs"),
+		}
+		if random.IntN(rarity) == 0 {
+			events[i].User, events[i].UserIsViewer = random.Uint64N(3), random.IntN(2) == 0
+			events[i].Duration = DurationOf(random.Int64N(1<<random.IntN(30)), random.IntN(2) == 0)
 		}
 	}
 	return events

@@ -36,11 +36,13 @@ type Builder struct {
 
 // shared stands for a group's values, side by side, where they are quick to compare.
 type shared struct {
-	texts  hashed.Key
-	viewer uint64
-	source Source
-	kind   Kind
-	method Method
+	texts        hashed.Key
+	viewer       uint64
+	user         uint64
+	source       Source
+	kind         Kind
+	method       Method
+	userIsViewer bool
 }
 
 // textsOf returns the key of all the texts that an event shares with its group.
@@ -57,7 +59,8 @@ func textsOf(e *Event, folder []byte) hashed.Key {
 }
 
 func (s *shared) fits(e *Event, texts hashed.Key) bool {
-	return s.texts == texts && s.viewer == e.Viewer && s.source == e.Source && s.kind == e.Kind && s.method == e.Method
+	return s.texts == texts && s.viewer == e.Viewer && s.source == e.Source && s.kind == e.Kind && s.method == e.Method &&
+		s.user == e.User && s.userIsViewer == e.UserIsViewer
 }
 
 // Len returns the number of events gathered.
@@ -98,7 +101,7 @@ func (b *Builder) Add(e *Event) {
 	folder, file := e.Path[:cut], e.Path[cut:]
 
 	texts := textsOf(e, folder)
-	slot := b.slot(uint64(texts.Short()) ^ e.Viewer)
+	slot := b.slot(uint64(texts.Short()) ^ e.Viewer ^ e.User)
 	if int(*slot) >= len(b.shared) || !b.shared[*slot].fits(e, texts) {
 		*slot = uint32(len(b.shared))
 		b.addGroup(e, folder, texts)
@@ -119,6 +122,11 @@ func (b *Builder) addRow(group uint32, e *Event, file []byte) {
 	o.Status.Values = append(o.Status.Values, uint64(e.Status))
 	o.Bytes.Values = append(o.Bytes.Values, uint64(e.Bytes+1))
 	o.CMCD.Values = append(o.CMCD.Values, b.words.placeOfBytes(&o.CMCD, e.CMCD))
+	if e.Duration.Known() {
+		// Most logs have no durations, so the other rows get their zeros only when needed.
+		o.Duration.pad(b.Len())
+		o.Duration.Values[b.Len()-1] = uint64(e.Duration)
+	}
 }
 
 func (b *Builder) addGroup(e *Event, folder []byte, texts hashed.Key) {
@@ -127,6 +135,11 @@ func (b *Builder) addGroup(e *Event, folder []byte, texts hashed.Key) {
 	word := func(c *Column, value []byte) { number(c, b.words.placeOfBytes(c, value)) }
 	number(&o.size, 0)
 	number(&o.Viewer, e.Viewer)
+	number(&o.User, e.User)
+	number(&o.UserIsViewer, 0)
+	if e.UserIsViewer {
+		o.UserIsViewer.Values[o.Groups()-1] = 1
+	}
 	number(&o.Kind, uint64(e.Kind))
 	number(&o.Method, uint64(e.Method))
 	word(&o.Agent, nil)
@@ -137,7 +150,7 @@ func (b *Builder) addGroup(e *Event, folder []byte, texts hashed.Key) {
 	word(&o.Host, e.Host)
 	word(&o.Params, e.Params)
 	word(&o.Country, e.Country)
-	b.shared = append(b.shared, shared{texts, e.Viewer, e.Source, e.Kind, e.Method})
+	b.shared = append(b.shared, shared{texts, e.Viewer, e.User, e.Source, e.Kind, e.Method, e.UserIsViewer})
 }
 
 // Build fills a batch with the events gathered, reusing that batch's memory.
@@ -167,6 +180,11 @@ func (b *Builder) Build(batch *Batch) {
 			to.Values = append(to.Values, from.Values...)
 			continue
 		}
+		if !from.used() {
+			to.pad(len(places))
+			continue
+		}
+		from.pad(len(places))
 		to.Values = slices.Grow(to.Values, len(places))[:len(places)]
 		scatter(to.Values, from.Values, places)
 	}

@@ -32,7 +32,10 @@ const (
 	StatusTag        = 15*number | perRow
 	BytesTag         = 16*number | perRow
 	CMCDTag          = 17*number | perRow | textual
-	knownColumnCount = 18 // those that every batch has
+	UserTag          = 23 * number
+	UserIsViewerTag  = 24 * number
+	DurationTag      = 25*number | perRow
+	knownColumnCount = 21 // those that every batch has
 
 	// Only a batch with readings has these. The last two exist only in its stored form.
 	DeviceTag = 18*number | textual

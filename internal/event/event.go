@@ -18,11 +18,17 @@ type Event struct {
 	Position uint64 // the line number, from 1, or the input's counter
 	Time     int64  // Unix milliseconds
 	Kind     Kind
-	Viewer   uint64
+	Viewer   uint64 // a keyed hash of the address and user agent, or of an application's id
 
-	Method Method
-	Status uint16
-	Bytes  int64 // UnknownBytes where the log does not say
+	// User is the signed-in user, hashed like an application's id, or zero.
+	// UserIsViewer says that the operator chose this field to identify viewers.
+	User         uint64
+	UserIsViewer bool
+
+	Method   Method
+	Status   uint16
+	Bytes    int64 // UnknownBytes where the log does not say
+	Duration Duration
 
 	Host      []byte // lower case, without a port
 	Path      []byte // as sent, without its query; a Message's video id
@@ -54,9 +60,10 @@ const MaxTime = 32503680000000 - 1
 type Kind uint8
 
 const (
-	// Request is a logged request whose extension marks it as media or a manifest.
+	// Request is a logged request whose path marks it as media or a manifest.
 	Request Kind = iota
-	// KeptRequest is a logged request that the operator declared to be media.
+	// KeptRequest is a logged request that is media although its path does not say so:
+	// by its content type, by how it was fetched, or on the operator's word.
 	KeptRequest
 	// Message is an application's word that a video was viewed.
 	Message
@@ -64,7 +71,12 @@ const (
 	Beacon
 	// Reading is a number that a device measured.
 	Reading
+	// KeptManifest is a logged request that only its content type marks as a manifest.
+	KeptManifest
 )
+
+// Logged reports whether events of this kind come from a log's lines.
+func (k Kind) Logged() bool { return k == Request || k == KeptRequest || k == KeptManifest }
 
 // Method is an HTTP method. The values are stored.
 type Method uint8

@@ -33,7 +33,7 @@ func (b *Builder) Append(batch *Batch) {
 	// The new groups now follow the old ones. Keep those that have no twin.
 	for group, size := range batch.size.Values {
 		added := groups + group
-		slot := b.slot(xxh3.HashString(o.Folder.Text(added)) ^ o.Viewer.Values[added] ^ o.Source.Values[added])
+		slot := b.slot(xxh3.HashString(o.Folder.Text(added)) ^ o.Viewer.Values[added] ^ o.User.Values[added] ^ o.Source.Values[added])
 		if o.IsReading(added) {
 			slot = b.slotOfSeries(o.Device.Values[added], o.Metric.Values[added])
 		}

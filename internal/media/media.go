@@ -1,4 +1,5 @@
-// Package media tells from a path's extension what a request was for.
+// Package media tells from the look of a path what a request was for, and
+// which of its folders are signatures.
 package media
 
 // A Class is what sort of thing a path names.
@@ -43,10 +44,12 @@ func classOf(extension []byte) Class {
 	switch string(extension) {
 	case "m3u8", "mpd":
 		return Manifest
-	case "ts", "m4s", "cmfv", "cmfa", "fmp4":
+	case "ts", "m4s", "cmfv", "cmfa", "fmp4", "m4f", "dash", "ismv", "isma", "mp4a", "mp4v", "ac3", "ec3", "eac3", "mp2t":
 		return Segment
 	case "mp4", "m4v", "webm", "mov", "mkv", "ogv", "avi", "flv", "wmv", "mpg", "mpeg", "3gp", "m2ts",
-		"mp3", "m4a", "aac", "ogg", "oga", "opus", "flac", "wav", "weba":
+		"mts", "m2t", "f4v", "3g2", "3gpp", "ogm", "asf", "divx", "vob", "mxf",
+		"mp3", "m4a", "aac", "ogg", "oga", "opus", "flac", "wav", "weba",
+		"m4b", "mka", "f4a", "mp2", "mpga", "wma", "aif", "aiff", "spx":
 		return File
 	}
 	return Other
