@@ -43,6 +43,7 @@ type Edge struct {
 	countries *maxminddb.Reader
 	key       []byte
 	k0, k1    uint64
+	selection uint64
 }
 
 // New checks the options and returns their Edge. Without a viewer key it draws
@@ -59,6 +60,8 @@ func New(options Options, viewerKey []byte) (*Edge, error) {
 		key: slices.Clone(viewerKey),
 		k0:  binary.LittleEndian.Uint64(viewerKey),
 		k1:  binary.LittleEndian.Uint64(viewerKey[8:]),
+
+		selection: selectionOf(options),
 	}
 	var err error
 	if e.format, err = logformat.Compile(options.Format); err != nil {

@@ -56,7 +56,10 @@ type eventRow struct {
 	Position  int64  `parquet:"position"`
 }
 
-var kindNames = map[event.Kind]string{event.Request: "request", event.KeptRequest: "request", event.Message: "message", event.Beacon: "beacon"}
+var kindNames = map[event.Kind]string{
+	event.Request: "request", event.KeptRequest: "request", event.KeptManifest: "request",
+	event.Message: "message", event.Beacon: "beacon",
+}
 
 // valid returns s as UTF-8, which readers of Parquet insist on.
 func valid(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
