@@ -22,6 +22,10 @@ type cursor struct {
 	Base  string `json:"base"`
 	Inode uint64 `json:"inode"` // of the last plain file that held it
 	place
+	// Selection is the edge's, as it was when those lines were read.
+	Selection uint64 `json:"selection,omitempty"`
+	// Reached is the furthest place, while the lines before it are being read again.
+	Reached *place `json:"reached,omitempty"`
 	// Finished is the compressed file that was read to its end, if one was.
 	Finished stamp `json:"finished,omitzero"`
 	// Rest is the size of a last line without a newline, once that has been taken.
@@ -118,7 +122,7 @@ func (f *Follower) bind(file *file) {
 		c = f.renamedCursor(file)
 	}
 	if c == nil {
-		c = &cursor{Base: file.log.base, source: source, Unread: true}
+		c = &cursor{Base: file.log.base, source: source, Selection: f.Edge.Selection(), Unread: true}
 		f.cursors[source] = c
 	}
 	file.cursor, c.met, f.dirty[c.source] = c, true, true

@@ -27,6 +27,9 @@ func (f *Follower) read(file *file) progress {
 		return behind // the next look goes on identifying it
 	case file.cursor == nil:
 		return nothingNew
+	case file.cursor.Selection != f.Edge.Selection():
+		f.rewind(file.cursor)
+		return behind
 	case file.packed && file.cursor.Finished == file.stamp:
 		file.due = false
 		return nothingNew
@@ -70,6 +73,9 @@ func (f *Follower) turn(file *file) (err error) {
 	// Another file with the same text may have moved the cursor since.
 	if s == nil || s.file != file || s.number != c.Lines {
 		f.stopUnpacking(file)
+		if err := f.checkReached(file); err != nil {
+			return err
+		}
 		if s, err = f.resume(file, &c.place); err != nil {
 			return err
 		}
@@ -88,6 +94,9 @@ func (f *Follower) turn(file *file) (err error) {
 		f.stopUnpacking(file)
 	}
 	s.note()
+	if c.Reached != nil && c.Lines >= c.Reached.Lines {
+		c.Reached = nil
+	}
 	c.State = append(c.State[:0], f.reader.State()...)
 	tally := f.reader.TakeTally()
 	f.tally.Add(tally)

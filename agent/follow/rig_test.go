@@ -27,6 +27,7 @@ type rig struct {
 	t        *testing.T
 	dir, log string
 	patterns []string
+	edge     edge.Options
 	flush    time.Duration
 	spoolDir string
 	spoolMax int64
@@ -63,7 +64,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) start() {
-	e, err := edge.New(edge.Options{}, agenttest.Key)
+	e, err := edge.New(r.edge, agenttest.Key)
 	r.must(err)
 	r.board = notice.NewBoard(slog.New(slog.DiscardHandler))
 	r.spool, err = spool.Open(spool.Options{Dir: r.spoolDir, Max: r.spoolMax, Board: r.board})

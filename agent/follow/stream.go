@@ -76,19 +76,13 @@ func (f *Follower) resume(file *file, at *place) (*stream, error) {
 	if err := f.open(file); err != nil {
 		return nil, err
 	}
-	var from landmark
-	within := 0
-	for _, l := range at.Landmarks {
-		if file.packed || l.End <= file.stamp.Size {
-			from, within = l, within+1
-		}
+	s := &stream{file: file, place: at, lines: f.lines, sum: f.sum, number: at.Lines, end: at.end()}
+	seek := s.seekPlain
+	if file.packed {
+		seek = s.seekPacked
 	}
-	s := &stream{file: file, place: at, lines: f.lines, sum: f.sum, base: from.Start, number: at.Lines, start: from.Start, end: from.End}
-	err := s.seek()
-	if err == nil && within > 0 {
-		err = s.recognise(from)
-	}
-	if errors.Is(err, io.EOF) || err == nil && within < len(at.Landmarks) {
+	err := seek()
+	if errors.Is(err, io.EOF) {
 		err = cmp.Or(file.checkOpening(), errShorter)
 	}
 	if err != nil {
@@ -98,32 +92,62 @@ func (f *Follower) resume(file *file, at *place) (*stream, error) {
 	return s, nil
 }
 
-func (s *stream) seek() (err error) {
-	if !s.file.packed {
-		s.lines.Reset(&plainReader{s.file, s.base})
-		return nil
+// seekPlain goes to the place, or returns io.EOF if the file ends before it. The
+// last landmark that the file is long enough for tells whether it holds the same text.
+func (s *stream) seekPlain() error {
+	within := s.place.Landmarks
+	for len(within) > 0 && within[len(within)-1].End > s.file.stamp.Size {
+		within = within[:len(within)-1]
 	}
+	if len(within) == 0 {
+		s.lines.Reset(&plainReader{s.file, 0})
+	} else {
+		last := within[len(within)-1]
+		s.base = last.Start
+		s.lines.Reset(&plainReader{s.file, s.base})
+		if _, err := s.lines.Next(); err != nil {
+			return err
+		}
+		if !s.isAt(last) {
+			return errDiffers
+		}
+	}
+	if len(within) < len(s.place.Landmarks) {
+		return io.EOF
+	}
+	return nil
+}
+
+// seekPacked is seekPlain for a file whose length is known only once it has been read.
+func (s *stream) seekPacked() (err error) {
 	if s.text, err = s.file.unpack(); err != nil {
 		return err
 	}
 	s.lines = logfile.NewLines(s.text)
-	_, err = io.CopyN(io.Discard, s.text, s.base)
-	return err
+	var verdict error
+	for _, l := range s.place.Landmarks {
+		for s.lines.Offset() < l.End {
+			if _, err := s.lines.Next(); errors.Is(err, io.EOF) {
+				return cmp.Or(verdict, err)
+			} else if err != nil {
+				return err
+			}
+		}
+		verdict = nil
+		if !s.isAt(l) {
+			verdict = errDiffers
+		}
+	}
+	return verdict
 }
 
 func (file *file) unpack() (*logfile.File, error) {
 	return logfile.NewFile(io.NewSectionReader(file.handle, 0, math.MaxInt64))
 }
 
-func (s *stream) recognise(l landmark) error {
-	line, err := s.lines.Next()
-	if err != nil {
-		return err
-	}
-	if s.base+s.lines.Offset() != l.End || s.sum(line) != l.Sum {
-		return errDiffers
-	}
-	return nil
+// isAt reports whether the line last read is a landmark's.
+func (s *stream) isAt(l landmark) bool {
+	return s.base+s.lines.Offset() == l.End && s.sum(s.lines.Last()) == l.Sum
 }
 
 // next returns the next whole line, or io.EOF.
