@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -17,6 +18,9 @@ const (
 	acceptedFile = "accepted"
 	// awayGrace keeps a hub's restart out of the log.
 	awayGrace = time.Second
+	// knockTimeout is the longest that the inputs wait at a first start. On a
+	// slower link a refusal still ends the agent, once the forwarder hears it.
+	knockTimeout = 3 * time.Second
 )
 
 var errNewIdentity = errors.New("the new invite has another name, or is from another hub")
@@ -57,7 +61,9 @@ func (l *link) knock() error {
 	if l.accepted {
 		return nil
 	}
-	conn, err := l.invite.Connect()
+	ctx, cancel := context.WithTimeout(context.Background(), knockTimeout)
+	defer cancel()
+	conn, err := l.invite.ConnectContext(ctx)
 	if err == nil {
 		conn.Close()
 	} else if errors.Is(err, jetstream.ErrRefused) {

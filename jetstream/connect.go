@@ -1,9 +1,11 @@
 package jetstream
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -16,49 +18,36 @@ import (
 )
 
 const (
-	dialTimeout   = 3 * time.Second
+	// HandshakeTimeout is the longest that either end allows for TLS and the password.
+	HandshakeTimeout = time.Minute
+	// briefTimeout is each server's first chance, where there are others to try.
+	briefTimeout  = 3 * time.Second
 	reconnectWait = 250 * time.Millisecond
-	// With these, a half-open link is given up within 15 seconds.
-	pingInterval = 5 * time.Second
-	pingsMissed  = 2
 )
 
 // Connect reaches the invite's hub, or says in one line why it cannot. Once
 // made, the connection comes back after any outage. Options given here win.
 func (i Invite) Connect(options ...nats.Option) (*nats.Conn, error) {
-	all := []nats.Option{
-		nats.Name("viewtally " + i.Name),
-		nats.UserInfo(i.User, i.Password),
-		nats.CustomInboxPrefix(i.InboxPrefix),
-		nats.Timeout(dialTimeout),
-		nats.PingInterval(pingInterval),
-		nats.MaxPingsOutstanding(pingsMissed),
-		nats.FlusherTimeout(pingInterval * (pingsMissed + 1)),
-		nats.MaxReconnects(-1),
-		nats.ReconnectWait(reconnectWait),
-		nats.IgnoreAuthErrorAbort(),
-		// A request made during an outage should fail now, not run later.
-		nats.ReconnectBufSize(-1),
-		// The library's own handler writes to standard error.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	return i.ConnectContext(context.Background(), options...)
+}
+
+// ConnectContext is Connect that gives up when ctx ends. The connection outlives ctx.
+func (i Invite) ConnectContext(ctx context.Context, options ...nats.Option) (*nats.Conn, error) {
+	// A proxy is never shown a password in the clear.
+	conn, proxied, err := i.reach(ctx, !i.needsTLS() || proxySetting() == "", options)
+	// Many proxies tunnel only HTTPS, and are not named with NATS's own protocol in mind.
+	if err != nil && proxied && !i.isWebSocket() && !isRefusal(err) {
+		proxyErr := err
+		conn, _, err = i.reach(ctx, true, options)
+		if err != nil && !isRefusal(err) && !isDistrust(err) {
+			err = proxyErr
+		}
 	}
-	trust, err := certs.Trusting(i.CA, i.CAFingerprint)
-	if err != nil {
-		return nil, fmt.Errorf(`the "ca" of invite %q is %w; get a new invite`, i.Name, err)
-	}
-	secrets, err := i.options(trust)
-	if err != nil {
-		return nil, fmt.Errorf("invite %q: %w", i.Name, err)
-	}
-	if all = append(all, secrets...); i.needsTLS() {
-		all = append(all, nats.Secure(trust))
-	}
-	conn, err := nats.Connect(i.URL, append(all, options...)...)
 	// The library cannot be given an authority without requiring TLS, so a
 	// loopback hub that has gained it since the invite takes a second try.
 	if isDistrust(err) && !i.needsTLS() && i.CAFingerprint != "" {
 		i.TLS = true
-		return i.Connect(options...)
+		return i.ConnectContext(ctx, options...)
 	}
 	if err != nil {
 		return nil, i.Explain(err)
@@ -66,16 +55,137 @@ func (i Invite) Connect(options ...nats.Option) (*nats.Conn, error) {
 	return conn, nil
 }
 
-// needsTLS keeps the password of a loopback hub's invite off the network, should it be given another address.
-func (i Invite) needsTLS() bool {
-	remote := func(server string) bool {
-		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+// reach goes quickly past a dead server in a list, and is patient only if none
+// answers in time. It also reports whether it tried a proxy.
+func (i Invite) reach(ctx context.Context, direct bool, options []nats.Option) (conn *nats.Conn, proxied bool, err error) {
+	if len(i.servers()) > 1 {
+		l := newLink(direct)
+		conn, err = i.attempt(ctx, l, append([]nats.Option{nats.Timeout(briefTimeout)}, options...))
+		if failed, ok := errors.AsType[net.Error](err); !ok || !failed.Timeout() {
+			return conn, l.proxied.Load(), err
+		}
+	}
+	l := newLink(direct)
+	conn, err = i.attempt(ctx, l, options)
+	return conn, l.proxied.Load(), err
+}
+
+func (i Invite) attempt(ctx context.Context, l *link, options []nats.Option) (*nats.Conn, error) {
+	all, err := i.natsOptions()
+	if err != nil {
+		return nil, err
+	}
+	all = append(all, nats.SetCustomDialer(l))
+	all = append(all, options...)
+	all = append(all, func(final *nats.Options) error {
+		l.dialTimeout = min(dialTimeout, final.Timeout)
+		// The library's own lookup spreads clients over the addresses of a cluster's name.
+		final.SkipHostLookup = final.SkipHostLookup || !l.direct || !i.Cluster
+		return nil
+	})
+
+	began := time.Now()
+	stop := context.AfterFunc(ctx, l.abort)
+	conn, err := nats.Connect(i.URL, all...)
+	if stop() && err == nil {
+		if conn.IsConnected() { // not yet, with nats.RetryOnFailedConnect
+			l.established(time.Since(began))
+		}
+		return conn, nil
+	}
+	l.abort()
+	if err == nil {
+		conn.Close()
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	// The library turns any refused connection into "no servers available".
+	if failure := l.lastFailure(); errors.Is(failure, errProxy) {
+		return nil, failure
+	}
+	return nil, err
+}
+
+// Direct is an option that keeps a connection away from any proxy in the environment.
+func Direct(options *nats.Options) error {
+	if l, ok := options.CustomDialer.(*link); ok {
+		l.direct = true
+	}
+	return nil
+}
+
+// An inviteError is a fault in an invite's own content.
+type inviteError struct{ error }
+
+func (e inviteError) Unwrap() error { return e.error }
+
+func (i Invite) natsOptions() ([]nats.Option, error) {
+	trust, err := certs.Trusting(i.CA, i.CAFingerprint)
+	if err != nil {
+		return nil, inviteError{fmt.Errorf(`the "ca" of invite %q is %w; get a new invite`, i.Name, err)}
+	}
+	if i.isWebSocket() {
+		trust.NextProtos = append(trust.NextProtos, "http/1.1") // nginx refuses a client that offers only others
+		// With no host to check, any site's certificate would do.
+		if host := i.servers()[0].Hostname(); i.ReverseProxy && host != "" {
+			certs.AlsoTrustSystem(trust, host)
+		}
+	}
+	options, err := i.options(trust)
+	if err != nil {
+		return nil, inviteError{fmt.Errorf("invite %q: %w", i.Name, err)}
+	}
+	if i.needsTLS() {
+		options = append(options, nats.Secure(trust))
+	}
+	return append(options,
+		nats.Name("viewtally "+i.Name),
+		nats.UserInfo(i.User, i.Password),
+		nats.CustomInboxPrefix(i.InboxPrefix),
+		nats.Timeout(HandshakeTimeout),
+		// Pings give the server something to say. The link notices its silence before these limits do.
+		nats.PingInterval(pingInterval),
+		nats.MaxPingsOutstanding(int(longestPatience/pingInterval)),
+		nats.FlusherTimeout(longestPatience),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(reconnectWait),
+		nats.IgnoreAuthErrorAbort(),
+		// A request made during an outage should fail now, not run later.
+		nats.ReconnectBufSize(-1),
+		// The library's own handler writes to standard error.
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	), nil
+}
+
+// servers returns at least one URL. One that cannot be parsed is empty, and left for the library to report.
+func (i Invite) servers() (servers []*url.URL) {
+	for server := range strings.SplitSeq(i.URL, ",") {
+		server = strings.TrimSpace(server)
+		if !strings.Contains(server, "://") {
 			server = "nats://" + server
 		}
 		parsed, err := url.Parse(server)
-		return err != nil || !IsLoopback(parsed.Hostname())
+		if err != nil {
+			parsed = new(url.URL)
+		}
+		servers = append(servers, parsed)
 	}
-	return i.TLS || i.CA != "" || i.Cert != "" || i.CAFingerprint != "" && slices.ContainsFunc(strings.Split(i.URL, ","), remote)
+	return servers
+}
+
+// isWebSocket looks at the first server only, because the library refuses a mixed list.
+func (i Invite) isWebSocket() bool {
+	scheme := i.servers()[0].Scheme
+	return scheme == "wss" || scheme == "ws"
+}
+
+// needsTLS keeps the password of a loopback hub's invite off the network, should it be given another address.
+func (i Invite) needsTLS() bool {
+	demands := func(server *url.URL) bool {
+		return server.Scheme == "wss" || server.Scheme == "tls" || i.CAFingerprint != "" && !IsLoopback(server.Hostname())
+	}
+	return i.TLS || i.CA != "" || i.Cert != "" || slices.ContainsFunc(i.servers(), demands)
 }
 
 // IsLoopback reports whether a host name or address can only mean this machine.
@@ -89,22 +199,47 @@ func isDistrust(err error) bool {
 	return is
 }
 
+func isRefusal(err error) bool {
+	return errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthRevoked)
+}
+
 // ErrRefused means that a hub answered, and does not accept the invite.
 var ErrRefused = errors.New("refused the invite")
 
+// notUpgraded is the library's only sign of an HTTP server that did not switch to WebSocket.
+const notUpgraded = "invalid websocket connection"
+
 // Explain adds the likely cause and remedy to an error from a connection.
 func (i Invite) Explain(err error) error {
-	if i.Cluster {
+	_, inInvite := errors.AsType[inviteError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	switch {
+	case inInvite:
+		return err
+	case errors.Is(err, errProxy):
+		return fmt.Errorf("cannot reach %s: %w", i.URL, err)
+	case err != nil && err.Error() == notUpgraded:
+		return fmt.Errorf("no hub answers behind the web server at %s (%w); check the path, that the hub is running "+
+			"with --websocket, and that the web server passes on the Upgrade and Connection headers", i.URL, err)
+	case notTLS && i.isWebSocket():
+		return fmt.Errorf("the server at %s does not speak HTTPS, so the password was not sent; "+
+			"give the address of the hub's wss:// listener, or of the web server in front of it", i.URL)
+	case i.Cluster:
 		return i.explainCluster(err)
-	}
-	if errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthRevoked) {
-		return fmt.Errorf(`the hub at %s %w %q: it was revoked, replaced or made by another hub; get a new one with "viewtally invite %[3]s --replace"`, i.URL, ErrRefused, i.Name)
-	}
-	if isDistrust(err) {
+	case isRefusal(err):
+		return fmt.Errorf(`the hub at %s %w %q: it was revoked, replaced or made by another hub; `+
+			`get a new one with "viewtally invite %[3]s --replace"`, i.URL, ErrRefused, i.Name)
+	case isDistrust(err) && i.isWebSocket() && i.ReverseProxy:
+		return fmt.Errorf("the server at %s is neither the hub that made this invite nor a site that this machine trusts (%w); "+
+			"check the address, or name the site's authority in SSL_CERT_FILE", i.URL, err)
+	case isDistrust(err) && i.isWebSocket():
+		return fmt.Errorf("the server at %s is not the hub that made this invite (%w); "+
+			"if it is your web server in front of the hub, give that address with --hub", i.URL, err)
+	case isDistrust(err):
 		return fmt.Errorf("the server at %s is not the hub that made this invite (%w); check the address, or get a new invite", i.URL, err)
-	}
-	if errors.Is(err, nats.ErrSecureConnWanted) {
-		return fmt.Errorf("the server at %s has no TLS, so the password was not sent; check the address, and start the hub with --listen or --advertise on it", i.URL)
+	case errors.Is(err, nats.ErrSecureConnWanted):
+		return fmt.Errorf("the server at %s has no TLS, so the password was not sent; "+
+			"check the address, and start the hub with --listen or --advertise on it", i.URL)
 	}
 	return fmt.Errorf(`no hub answers at %s (%w); start one with "viewtally hub", or give its address with --hub`, i.URL, err)
 }

@@ -45,6 +45,9 @@ type Invite struct {
 	// CAFingerprint stands in for CA while the hub is on loopback without TLS,
 	// so that the invite still knows the hub once it has TLS.
 	CAFingerprint string `json:"ca_sha256,omitempty"`
+	// ReverseProxy says that a web server with its own certificate may answer at a
+	// wss:// URL. The system's authorities are then trusted too, for that host.
+	ReverseProxy bool `json:"reverse_proxy,omitempty"`
 
 	// Cluster says that URL lists an operator's NATS servers. Any of them, and any
 	// hub behind them, may die and take a request with it.
@@ -93,6 +96,14 @@ func (i Invite) check() error {
 		return errors.New(`its "viewer_key" is missing or cut short`)
 	}
 	return CheckName(i.Name)
+}
+
+// At returns the invite with another address for its hub. Whoever gives a wss://
+// address vouches for that host, since it may be a web server in front of the hub.
+func (i Invite) At(address string) Invite {
+	i.URL = address
+	i.ReverseProxy = i.isWebSocket()
+	return i
 }
 
 // Encode returns the content of the invite's file.

@@ -72,7 +72,7 @@ func (i *Invite) Use(login Login) {
 // explainCluster is Explain for an operator's servers.
 func (i Invite) explainCluster(err error) error {
 	switch {
-	case errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthRevoked):
+	case isRefusal(err):
 		return fmt.Errorf("NATS at %s %w %q; check its credentials against the servers' configuration", i.URL, ErrRefused, i.Name)
 	case isDistrust(err):
 		return fmt.Errorf("NATS at %s is not trusted (%w); check the address, and the hub's --nats-ca", i.URL, err)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
@@ -27,7 +28,12 @@ type Client struct {
 
 // Connect returns a client of the hub that made an invite.
 func Connect(invite jetstream.Invite, options ...nats.Option) (*Client, error) {
-	conn, err := invite.Connect(options...)
+	return ConnectContext(context.Background(), invite, options...)
+}
+
+// ConnectContext is Connect that gives up when ctx ends. The client outlives ctx.
+func ConnectContext(ctx context.Context, invite jetstream.Invite, options ...nats.Option) (*Client, error) {
+	conn, err := invite.ConnectContext(ctx, options...)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +41,12 @@ func Connect(invite jetstream.Invite, options ...nats.Option) (*Client, error) {
 }
 
 // Close ends the connection.
-func (c *Client) Close() { c.conn.Close() }
+func (c *Client) Close() { jetstream.Close(c.conn) }
+
+// Patience stretches a timeout that suits a quick link to suit the client's.
+func (c *Client) Patience(usual time.Duration) time.Duration {
+	return jetstream.Patience(usual, jetstream.HandshakeTime(c.conn))
+}
 
 // Invite returns the invite that the client connected with.
 func (c *Client) Invite() jetstream.Invite { return c.invite }

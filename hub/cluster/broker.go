@@ -32,6 +32,8 @@ import (
 const (
 	// requestTimeout is short, because a request to a leader that has died is never answered.
 	requestTimeout = 2 * time.Second
+	// connectTimeout is short too, because a hub is near its servers.
+	connectTimeout = 3 * time.Second
 	// electionTime is more than servers need to elect leaders after losing one of them.
 	electionTime = 30 * time.Second
 	retryPause   = 200 * time.Millisecond
@@ -72,7 +74,7 @@ func (b *Broker) Connect() (*nats.Conn, error) {
 	own := jetstream.Invite{Name: "hub", InboxPrefix: "_INBOX"}
 	b.Address(&own, true)
 	own.Use(b.Login)
-	conn, err := own.Connect(
+	conn, err := own.Connect(jetstream.Direct, nats.Timeout(connectTimeout),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { b.Logger.Warn("trouble with NATS", "error", err) }),
 		nats.ReconnectHandler(func(c *nats.Conn) { b.Logger.Info("connected to NATS again", "url", c.ConnectedUrlRedacted()) }))
 	if err != nil {

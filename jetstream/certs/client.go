@@ -1,10 +1,12 @@
 package certs
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"slices"
 )
 
 // Trusting returns a client's settings for the authority in an invite: ca if it
@@ -39,15 +41,38 @@ func pinning(authority string) *tls.Config {
 					roots.AddCert(certificate)
 				}
 			}
-			if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: roots}); err != nil {
-				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
-			}
-			return nil
+			return verify(state, "", roots)
 		},
 	}
 }
 
+// AlsoTrustSystem widens settings from Trusting to any certificate that the system's authorities have signed for a host.
+func AlsoTrustSystem(config *tls.Config, host string) {
+	pinned, roots := config.VerifyConnection, config.RootCAs
+	config.InsecureSkipVerify = true // leaves it all to VerifyConnection
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		// The state has the name that was dialled, unless that is an IP address.
+		name := cmp.Or(state.ServerName, host)
+		if pinned != nil && pinned(state) == nil || roots != nil && verify(state, name, roots) == nil {
+			return nil
+		}
+		return verify(state, name, nil)
+	}
+}
+
+// verify checks a server's chain against some authorities, or the system's if roots is nil.
+func verify(state tls.ConnectionState, host string, roots *x509.CertPool) error {
+	issuers := x509.NewCertPool()
+	for _, certificate := range state.PeerCertificates[1:] {
+		issuers.AddCert(certificate)
+	}
+	if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: issuers}); err != nil {
+		return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+	}
+	return nil
+}
+
 // WantsOwn reports whether a client pins a hub's own authority, and so has no use for an operator's certificate.
 func WantsOwn(hello *tls.ClientHelloInfo) bool {
-	return len(hello.SupportedProtos) == 1 && hello.SupportedProtos[0] == ownProtocol
+	return slices.Contains(hello.SupportedProtos, ownProtocol)
 }

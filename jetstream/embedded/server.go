@@ -17,12 +17,10 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/viewtally/viewtally/jetstream"
 	"github.com/viewtally/viewtally/jetstream/certs"
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
-
-// handshakeSeconds is how long a client on a slow link has for TLS, and again for its password.
-const handshakeSeconds = 10
 
 // Options say where a server keeps its data and listens.
 type Options struct {
@@ -65,7 +63,7 @@ func Start(options Options) (*Server, error) {
 	config := &server.Options{
 		ServerName: "viewtally", Host: listen.Addr().String(), Port: int(listen.Port()), DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: options.Dir, SyncAlways: true, JetStreamMaxStore: maxStore, CustomClientAuthentication: s.gate,
-		TLSTimeout: handshakeSeconds, AuthTimeout: handshakeSeconds,
+		TLSTimeout: jetstream.HandshakeTimeout.Seconds(), AuthTimeout: jetstream.HandshakeTimeout.Seconds(),
 	}
 	if s.address.secure {
 		config.TLSConfig = s.TLS()

@@ -37,13 +37,15 @@ type HubFlags struct{ invite, url string }
 // Register adds --invite and --hub.
 func (h *HubFlags) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&h.invite, "invite", "", "invite `FILE` (default: $VIEWTALLY_INVITE, then the local hub's admin.invite)")
-	flags.StringVar(&h.url, "hub", "", "the hub's `URL`, if not the one in the invite")
+	flags.StringVar(&h.url, "hub", "", "the hub's `URL` (tls:// or wss://), if not the one in the invite")
 }
 
 // Invite reads the invite that the flags stand for.
 func (h *HubFlags) Invite() (jetstream.Invite, error) {
 	invite, err := h.read()
-	invite.URL = cmp.Or(h.url, os.Getenv(variable("hub")), invite.URL)
+	if address := cmp.Or(h.url, os.Getenv(variable("hub"))); address != "" {
+		invite = invite.At(address)
+	}
 	return invite, err
 }
 

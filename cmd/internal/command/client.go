@@ -34,7 +34,7 @@ func withHub(command *cobra.Command, run func(*session) error) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		client, err := api.Connect(invite)
+		client, err := api.ConnectContext(c.Context(), invite)
 		if err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func withHub(command *cobra.Command, run func(*session) error) *cobra.Command {
 func asking(command *cobra.Command, run func(*session) error) *cobra.Command {
 	return withHub(command, func(s *session) error {
 		var cancel context.CancelFunc
-		s.ctx, cancel = context.WithTimeout(s.ctx, questionTimeout)
+		s.ctx, cancel = context.WithTimeout(s.ctx, s.Patience(questionTimeout))
 		defer cancel()
 		return run(s)
 	})

@@ -92,7 +92,7 @@ func makeInvite(s *session, request api.InviteRequest, path string) error {
 // tryLogin only warns, since the operator may add the user to the servers later.
 func tryLogin(s *session, invite jetstream.Invite) {
 	invite.URL = s.Invite().URL // the advertised one may be out of reach from here
-	conn, err := invite.Connect()
+	conn, err := invite.ConnectContext(s.ctx)
 	if err != nil {
 		cli.Warn(s.Command, "the invite does not work yet: "+err.Error())
 		return
