@@ -15,21 +15,6 @@ type Client struct {
 // sign found in the lower-case user agent wins.
 type sign struct{ text, means string }
 
-const crawler = "crawler"
-
-var crawlers = []sign{
-	// Phones and programs that only look like one.
-	{"cubot", ""}, {"abbot", ""}, {"talbot", ""}, {"roboto", ""}, {"botim", ""},
-	{"bot", crawler}, {"crawl", crawler}, {"spider", crawler}, {"slurp", crawler}, {"archiver", crawler},
-	{"googleother", crawler}, {"google-inspectiontool", crawler}, {"mediapartners-google", crawler},
-	{"feedfetcher", crawler}, {"chrome-lighthouse", crawler}, {"compatible; yandex", crawler},
-	{"facebookexternalhit", crawler}, {"facebookcatalog", crawler}, {"meta-external", crawler},
-	{"preview", crawler}, {"slack-imgproxy", crawler}, {"embedly", crawler}, {"iframely", crawler},
-	{"vkshare", crawler}, {"mastodon/", crawler}, {"cardyb", crawler}, {"synapse", crawler},
-	{"chatgpt-user", crawler}, {"scrapy", crawler}, {"heritrix", crawler}, {"pingdom", crawler},
-	{"uptime", crawler}, {"statuscake", crawler}, {"censysinspect", crawler}, {"zgrab", crawler},
-}
-
 var players = []sign{
 	{"applecoremedia", "AVPlayer"}, {"exoplayer", "ExoPlayer"}, {"androidxmedia3", "ExoPlayer"},
 	{"stagefright", "Android"}, {"vlc", "VLC"}, {"mpv", "mpv"}, {"kodi", "Kodi"}, {"lavf", "FFmpeg"},
@@ -56,11 +41,10 @@ func (r *Rules) readClient(userAgent string) Client {
 	lower := strings.ToLower(userAgent)
 	client := Client{Player: findSign(players, lower), Device: findSign(devices, lower)}
 	switch {
-	// WhatsApp's previewer gives its name alone; its browser also says Mozilla.
-	case findSign(crawlers, lower) == crawler, strings.HasPrefix(lower, "whatsapp/"):
-		client.fault = Crawler
 	case matchesAny(r.ignoreAgents, userAgent):
 		client.fault = IgnoredAgent
+	case isRobot(lower, client):
+		client.fault = Crawler
 	}
 	return client
 }
