@@ -31,6 +31,9 @@ type AgentReport struct {
 	Clock    time.Time `json:"clock"`
 	Logs     []string  `json:"logs,omitempty"` // absolute paths, without rotation suffixes
 
+	// HandshakeSeconds is how long it took to connect. Over a slow link, heartbeats come further apart.
+	HandshakeSeconds float64 `json:"handshake_seconds,omitempty"`
+
 	Events     int64 `json:"events"`
 	Backlog    int64 `json:"backlog"` // events in the spool that the stream does not have yet
 	SpoolBytes int64 `json:"spool_bytes"`

@@ -66,7 +66,10 @@ func (f *Forwarder) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		conn, err := invite.Connect(nats.NoReconnect())
+		conn, err := invite.ConnectContext(ctx, nats.NoReconnect())
+		if err != nil && ctx.Err() != nil {
+			return nil //nolint:nilerr // the end of ctx is no failure
+		}
 		if err == nil {
 			began := time.Now()
 			if err = f.serve(ctx, conn, invite); time.Since(began) > lastRetry {
@@ -100,6 +103,7 @@ func (f *Forwarder) serve(ctx context.Context, conn *nats.Conn, invite jetstream
 	if f.timeout = replyTimeout; invite.Cluster {
 		f.timeout = clusterTimeout
 	}
+	f.timeout = jetstream.Patience(f.timeout, jetstream.HandshakeTime(conn))
 	closed := conn.StatusChanged(nats.CLOSED)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

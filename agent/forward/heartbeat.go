@@ -97,6 +97,7 @@ func (f *Forwarder) ask(ctx context.Context, conn *nats.Conn, claims []spool.Cla
 		heartbeat := jetstream.Heartbeat{Sent: extents[:min(len(extents), jetstream.MaxExtents)]}
 		if f.Report != nil {
 			heartbeat.Report = f.Report()
+			heartbeat.Report.HandshakeSeconds = jetstream.HandshakeTime(conn).Seconds()
 		}
 		body, err := json.Marshal(heartbeat)
 		if err != nil {

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// The bytes in flight grow and shrink to about a second's worth, so that on
-	// a slow link the pings behind them still arrive in time.
+	// The bytes in flight grow and shrink to what the link carries in a second and
+	// a few round trips, so that the heartbeats behind them still arrive in time.
 	minWindow   = 16 << 10
 	maxWindow   = 1 << 20
 	maxInFlight = 64
@@ -39,6 +39,7 @@ func (f *Forwarder) send(ctx context.Context, conn *nats.Conn) error {
 	if _, err := conn.ChanSubscribe(p.inbox+"*", p.acks); err != nil {
 		return fmt.Errorf("%w: %w", errLinkLost, err)
 	}
+	handshake := jetstream.HandshakeTime(conn)
 	window, retry, lastGood := minWindow, firstRetry, time.Now()
 	for ctx.Err() == nil {
 		parcel, err := f.Spool.Unsent(window)
@@ -50,12 +51,17 @@ func (f *Forwarder) send(ctx context.Context, conn *nats.Conn) error {
 			lastGood = time.Now()
 			continue
 		}
-		began, stored := time.Now(), 0
+		var stored int
+		var slowest time.Duration
 		if err == nil {
-			stored, err = p.publish(ctx, p.messages(parcel.Batches))
+			messages := p.messages(parcel.Batches)
+			if handshake > slowHandshake {
+				messages = split(messages)
+			}
+			stored, slowest, err = p.publish(ctx, messages, window)
 			f.Spool.MarkSent(parcel, stored)
 		}
-		window = resize(window, parcel, err == nil && time.Since(began) < time.Second)
+		window = resize(window, parcel, err == nil && slowest < time.Second+handshake)
 		if err == nil {
 			if f.Board.Clear(refusedTopic); parcel.Last && stored == len(parcel.Batches) {
 				f.awaitBatches(ctx)
@@ -81,7 +87,7 @@ func resize(window int, parcel spool.Parcel, quick bool) int {
 	for _, batch := range parcel.Batches {
 		size += len(batch.Data)
 	}
-	return max(window, min(2*size, maxWindow))
+	return max(window, min(2*size, 2*window, maxWindow))
 }
 
 func (f *Forwarder) awaitBatches(ctx context.Context) {
@@ -145,23 +151,29 @@ func (p *publisher) join(batches []spool.Batch) (n int) {
 	return n
 }
 
-// publish returns how many batches, from the first on, the stream has stored.
-func (p *publisher) publish(ctx context.Context, messages []message) (stored int, err error) {
+// publish keeps about window bytes in flight. It returns how many batches, from
+// the first on, the stream has stored, and the longest wait for an acknowledgement.
+func (p *publisher) publish(ctx context.Context, messages []message, window int) (stored int, slowest time.Duration, err error) {
 	first := p.published
-	for _, m := range messages {
-		if err := p.conn.PublishRequest(p.subject, p.inbox+strconv.Itoa(p.published), m.data); err != nil {
-			return 0, err
-		}
-		p.published++
-	}
 	acked := make([]bool, len(messages))
+	var sentAt []time.Time
+	inFlight := 0
 	for err == nil && slices.Contains(acked, false) {
+		if next := len(sentAt); next < len(messages) && inFlight < window {
+			sentAt = append(sentAt, time.Now())
+			err = p.conn.PublishRequest(p.subject, p.inbox+strconv.Itoa(p.published), messages[next].data)
+			p.published++
+			inFlight += len(messages[next].data)
+			continue
+		}
 		select {
 		case reply := <-p.acks:
 			number, _ := strconv.Atoi(strings.TrimPrefix(reply.Subject, p.inbox))
-			if i := number - first; i >= 0 && i < len(acked) {
+			if i := number - first; i >= 0 && i < len(sentAt) {
 				err = checkAck(reply.Data)
 				acked[i] = err == nil
+				inFlight -= len(messages[i].data)
+				slowest = max(slowest, time.Since(sentAt[i]))
 			}
 		case <-time.After(p.timeout):
 			err = nats.ErrTimeout
@@ -172,7 +184,7 @@ func (p *publisher) publish(ctx context.Context, messages []message) (stored int
 	for i := 0; i < len(acked) && acked[i]; i++ {
 		stored += messages[i].batches
 	}
-	return stored, err
+	return stored, slowest, err
 }
 
 func checkAck(reply []byte) error {

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// SilentAfter is how long an agent may be quiet before it counts as silent.
+	// SilentAfter is how long an agent may be quiet before it counts as silent, on a quick link.
 	SilentAfter = 5 * jetstream.HeartbeatInterval
 	saveEvery   = time.Minute
 	// A backlog below this is only the batches in flight.
@@ -51,6 +51,11 @@ type agent struct {
 	previous   string    // the instance before the last
 	twinSeen   time.Time // when two instances last took turns
 	saved      time.Time
+}
+
+// silentAfter allows for the speed of the agent's link.
+func (a *agent) silentAfter() time.Duration {
+	return jetstream.Patience(SilentAfter, time.Duration(a.Report.HandshakeSeconds*float64(time.Second)))
 }
 
 // Open reads the agents known before.
@@ -106,7 +111,7 @@ func (a *agent) hear(report jetstream.AgentReport, now time.Time) {
 		a.previous = a.Report.Instance
 	}
 	elapsed := now.Sub(a.rateSince)
-	if restarted := report.Events < a.rateEvents || elapsed > SilentAfter; restarted {
+	if restarted := report.Events < a.rateEvents || elapsed > a.silentAfter(); restarted {
 		a.rate, a.rateSince, a.rateEvents = 0, now, report.Events
 	} else if elapsed >= jetstream.HeartbeatInterval/2 {
 		a.rate, a.rateSince, a.rateEvents = float64(report.Events-a.rateEvents)/elapsed.Seconds(), now, report.Events
@@ -201,14 +206,14 @@ func (a *agent) status(name string, now time.Time) api.AgentStatus {
 		LinesRead: r.LinesRead, LinesSkipped: r.LinesSkipped, LinesUnreadable: r.LinesUnreadable,
 		Warnings: slices.Clip(r.Warnings),
 	}
-	if now.Sub(a.twinSeen) < SilentAfter {
+	if now.Sub(a.twinSeen) < a.silentAfter() {
 		status.Warnings = append(status.Warnings, `two live agents use this name; give each its own with "viewtally invite NAME"`)
 	}
 	if skew.Abs() > skewAllowed {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("its clock is %s off the hub's, so its views land at the wrong time; set up NTP on both", text.Duration(skew.Abs())))
 	}
 	switch {
-	case now.Sub(a.LastSeen) > SilentAfter:
+	case now.Sub(a.LastSeen) > a.silentAfter():
 		status.State, status.EventsPerSecond = api.AgentSilent, 0
 	case len(status.Warnings) > 0:
 		status.State = api.AgentWarning
