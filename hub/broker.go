@@ -43,7 +43,7 @@ func (h *hub) startBroker() (_ broker, err error) {
 		return outside, err
 	}
 	return embedded.Start(embedded.Options{
-		Dir: h.Data, Listen: h.Listen, Advertise: h.Advertise, TLSCert: h.TLSCert, TLSKey: h.TLSKey,
+		Dir: h.Data, Listen: h.Listen, WebSocket: h.WebSocket, Advertise: h.Advertise, TLSCert: h.TLSCert, TLSKey: h.TLSKey,
 		Logger: h.Logger, FindUser: h.findUser,
 	})
 }

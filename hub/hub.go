@@ -48,6 +48,8 @@ const stopTimeout = 10 * time.Second
 type Config struct {
 	Data   string
 	Listen string // DefaultListen if empty; port 0 picks a free one
+	// WebSocket is the address of the embedded server's WebSocket listener; none if empty.
+	WebSocket string
 	// NATS, if set, are the operator's servers, which take the place of the embedded one.
 	NATS *cluster.Servers
 	// Advertise is the address in invites, if not the one listened on.

@@ -2,10 +2,12 @@ package jetstream
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -157,6 +159,16 @@ func (s *socket) Read(into []byte) (int, error) {
 		s.watchdog.Reset(s.link.silence())
 	} else if s.silent.Load() {
 		err = &net.OpError{Op: "read", Net: "tcp", Addr: s.RemoteAddr(), Err: os.ErrDeadlineExceeded}
+	}
+	return n, err
+}
+
+// Write leaves it to Read to report a server that has hung up during the first
+// handshake. A refusal can overtake the client's last write, and would go unread.
+func (s *socket) Write(data []byte) (int, error) {
+	n, err := s.Conn.Write(data)
+	if s.link.handshake.Load() == 0 && (errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)) {
+		return len(data), nil
 	}
 	return n, err
 }

@@ -24,6 +24,28 @@ type address struct {
 	local      string // host:port, from this machine
 	host, port string // from anywhere
 	secure     bool
+
+	webSocket    bool
+	path         string // of a WebSocket
+	reverseProxy bool   // whether a web server answers there, with its own certificate
+}
+
+// url returns the address as it goes into an invite.
+func (a address) url() string {
+	hostPort := net.JoinHostPort(a.host, a.port)
+	switch {
+	case a.webSocket:
+		return "wss://" + strings.TrimSuffix(hostPort, ":443") + a.path
+	case a.secure:
+		return "tls://" + hostPort
+	}
+	return "nats://" + hostPort
+}
+
+// fromHere returns the address of a NATS listener for this machine, which may not reach the advertised one.
+func (a address) fromHere() address {
+	a.host, a.port, _ = net.SplitHostPort(a.local) // it was joined here
+	return a
 }
 
 // addressOf decides on the address in invites, and whether it takes TLS. The
@@ -47,7 +69,8 @@ func addressOf(listen netip.AddrPort, advertise string, machine []netip.Addr) (a
 	}
 	named, notIP := netip.ParseAddr(host)
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || named.IsUnspecified() || notIP != nil && !hostName.MatchString(host) {
-		return a, fmt.Errorf("--advertise %s is not an address that clients can dial; give HOST:PORT, such as hub.example.com:4222", advertise)
+		return a, fmt.Errorf("--advertise %s is not an address that clients can dial; "+
+			"give HOST:PORT, such as hub.example.com:4222, or a wss:// URL", advertise)
 	}
 	a.host, a.port, a.secure = host, port, a.secure || !jetstream.IsLoopback(host)
 	return a, nil
@@ -76,8 +99,8 @@ func machineAddresses() (ips []netip.Addr) {
 }
 
 // hosts returns every name under which a stock client might look for the server.
-func (a address) hosts() []string {
-	hosts := []string{a.host, "localhost", "127.0.0.1", "::1"}
+func (a address) hosts(advertised string) []string {
+	hosts := []string{advertised, a.host, "localhost", "127.0.0.1", "::1"}
 	if local, _, err := net.SplitHostPort(a.local); err == nil {
 		hosts = append(hosts, local)
 	}
@@ -91,22 +114,28 @@ func (a address) hosts() []string {
 	return slices.Compact(hosts)
 }
 
-// claim checks an address and settles its port, so that a mistake shows before any data is read.
-func claim(listen string) (netip.AddrPort, error) {
+// overlap reports whether two listeners could not share a port.
+func overlap(a, b netip.Addr) bool { return a == b || a.IsUnspecified() || b.IsUnspecified() }
+
+// claim checks a flag's address and settles its port, so that a mistake shows before any data is read.
+func claim(flag, listen string) (netip.AddrPort, error) {
 	wanted, err := net.ResolveTCPAddr("tcp", listen)
 	if err != nil {
-		return netip.AddrPort{}, fmt.Errorf("--listen %s: %w; give HOST:PORT, such as 127.0.0.1:4222", listen, err)
+		return netip.AddrPort{}, fmt.Errorf("%s %s: %w; give HOST:PORT, such as 127.0.0.1:4222", flag, listen, err)
 	}
 	ip := cmp.Or(wanted.AddrPort().Addr().Unmap(), netip.IPv4Unspecified())
 	if wanted.Port == 0 {
 		return freeport.On(ip)
 	}
 	listener, err := net.ListenTCP("tcp", wanted)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return netip.AddrPort{}, fmt.Errorf("%s is in use; stop the program that has it, or choose another port with --listen", listen)
-	}
-	if err != nil {
-		return netip.AddrPort{}, fmt.Errorf("%w; choose another address with --listen", err)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return netip.AddrPort{}, fmt.Errorf("%s is in use; stop the program that has it, or choose another port with %s", listen, flag)
+	case errors.Is(err, syscall.EACCES):
+		return netip.AddrPort{}, fmt.Errorf("%w; a port below 1024 needs CAP_NET_BIND_SERVICE, which the packaged service has; "+
+			"run that, or choose another port with %s", err, flag)
+	case err != nil:
+		return netip.AddrPort{}, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
 	return netip.AddrPortFrom(ip, wanted.AddrPort().Port()), listener.Close()
 }

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"crypto/rand"
 	"crypto/subtle"
 	"errors"
 	"fmt"
@@ -48,6 +49,26 @@ type gate struct {
 
 	mu   sync.Mutex
 	find func(name string) (User, bool)
+
+	opened, closed chan struct{}
+	open, shut     func()
+}
+
+func newGate(find func(name string) (User, bool)) *gate {
+	g := &gate{hubPassword: rand.Text(), find: find, opened: make(chan struct{}), closed: make(chan struct{})}
+	g.open = sync.OnceFunc(func() { close(g.opened) })
+	g.shut = sync.OnceFunc(func() { close(g.closed) })
+	return g
+}
+
+// await waits until the hub is ready for clients, and reports false if it stops instead.
+func (g *gate) await() bool {
+	select {
+	case <-g.opened:
+		return true
+	case <-g.closed:
+		return false
+	}
 }
 
 // Check implements server.Authentication.
@@ -65,6 +86,11 @@ func (g *gate) Check(client server.ClientAuthentication) bool {
 		return true
 	}
 
+	if !g.await() {
+		// A refusal would tell the client that its invite is no good.
+		_ = g.server.DisconnectClientByID(client.GetID()) // fails only if it has gone already
+		return false
+	}
 	user, known := g.find(given.Username)
 	if !known || !user.HasPassword(given.Password) {
 		return false

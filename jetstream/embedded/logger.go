@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -11,12 +12,16 @@ import (
 )
 
 var (
-	// aboutClient matches how the server names a connection: "192.0.2.1:50000 - cid:7".
-	aboutClient = regexp.MustCompile(`\bcid:\d+`)
+	// aboutClient matches how the server names a connection: "192.0.2.1:50000 - cid:7". Before
+	// a WebSocket has its number, the message only says what it is.
+	aboutClient = regexp.MustCompile(`\b[cw]id:\d+|^websocket|websocket handshake error`)
 	// password matches what hubs make, or the start of it. The server quotes a
 	// user name that it refuses and a line that it cannot parse, and either may be one.
 	password = regexp.MustCompile(`[A-Z2-7]{12,}`)
 )
+
+// plainWebSocket starts a warning that does not apply on loopback, the only place for such a listener.
+const plainWebSocket = "Websocket not configured with TLS"
 
 // A logger passes the server's complaints to the hub's log. It keeps a fatal
 // one for the caller, where the server's own logger would exit.
@@ -37,6 +42,9 @@ func (l *logger) Tracef(string, ...any)  {}
 
 func (l *logger) Warnf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
+	if strings.HasPrefix(message, plainWebSocket) {
+		return
+	}
 	if !aboutClient.MatchString(message) || l.clients.Allow() {
 		l.to.Warn("nats: " + password.ReplaceAllString(message, "[hidden]"))
 	}

@@ -5,12 +5,12 @@
 // of its own, which imports only the subjects that its role may ask on; so no
 // client can reach the JetStream API or another client's subjects, not even by
 // naming one as its reply subject. Unless both the address that it listens on and
-// the one in invites are loopback, it takes no client without TLS.
+// the one in invites are loopback, it takes no client without TLS. A WebSocket
+// listener goes without TLS only on loopback, for a web server in front.
 package embedded
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 
@@ -26,6 +26,8 @@ import (
 type Options struct {
 	Dir    string
 	Listen string // host:port; port 0 picks a free one
+	// WebSocket is the address of a second listener, if any: host:port, or ws://host:port for one without TLS.
+	WebSocket string
 	// Advertise is the address in invites, if not the one listened on.
 	Advertise string
 	// TLSCert and TLSKey are the files of the operator's own certificate, if any.
@@ -42,19 +44,27 @@ type Server struct {
 	gate *gate
 	dir  string
 
-	address   address
+	address   address // of the NATS listener
+	public    address // in invites
 	authority *certs.Authority
 	files     *certs.Files // nil without an operator's certificate
 }
 
 // Start runs a server that only Connect can reach, until Listen is called.
 func Start(options Options) (*Server, error) {
-	s := &Server{dir: options.Dir, log: newLogger(options.Logger), gate: &gate{hubPassword: rand.Text(), find: options.FindUser}}
-	listen, err := claim(options.Listen)
+	s := &Server{dir: options.Dir, log: newLogger(options.Logger), gate: newGate(options.FindUser)}
+	listen, err := claim("--listen", options.Listen)
 	if err != nil {
 		return nil, err
 	}
-	if s.address, err = addressOf(listen, options.Advertise, machineAddresses()); err != nil {
+	ws, err := claimWebSocket(options.WebSocket)
+	if err != nil {
+		return nil, err
+	}
+	if ws != nil && ws.listen.Port() == listen.Port() && overlap(ws.listen.Addr(), listen.Addr()) {
+		return nil, fmt.Errorf("--listen and --websocket both have port %d; give each its own", listen.Port())
+	}
+	if s.address, s.public, err = addressesOf(listen, ws, options.Advertise, machineAddresses()); err != nil {
 		return nil, err
 	}
 	if err := s.useFiles(options); err != nil {
@@ -64,9 +74,14 @@ func Start(options Options) (*Server, error) {
 		ServerName: "viewtally", Host: listen.Addr().String(), Port: int(listen.Port()), DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: options.Dir, SyncAlways: true, JetStreamMaxStore: maxStore, CustomClientAuthentication: s.gate,
 		TLSTimeout: jetstream.HandshakeTimeout.Seconds(), AuthTimeout: jetstream.HandshakeTimeout.Seconds(),
+		// An early ping would break the handshake of a client whose own first ping is held up by a lost packet.
+		DisableShortFirstPing: true,
 	}
 	if s.address.secure {
 		config.TLSConfig = s.TLS()
+	}
+	if ws != nil {
+		config.Websocket = s.webSocketOptions(ws)
 	}
 	err = config.ProcessConfigString(hubAccountConfig)
 	if err == nil {
@@ -97,9 +112,10 @@ func (*Server) Streams(ctx context.Context, conn *nats.Conn) (*streams.Streams, 
 	return streams.Open(ctx, conn, 1)
 }
 
-// Listen lets clients in. Until then the port is closed, so that no client is
-// refused, or left unanswered, by a hub that is still starting.
+// Listen lets clients in. Until then the port is closed, and WebSocket clients wait,
+// so that none is refused, or left unanswered, by a hub that is still starting.
 func (s *Server) Listen() error {
+	s.gate.open()
 	s.nats.AcceptLoop(make(chan struct{}))
 	if err := s.log.failure(); err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -109,6 +125,7 @@ func (s *Server) Listen() error {
 
 // Close stops the server.
 func (s *Server) Close() {
+	s.gate.shut()
 	s.nats.Shutdown()
 	s.nats.WaitForShutdown()
 }

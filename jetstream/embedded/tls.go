@@ -3,7 +3,6 @@ package embedded
 import (
 	"crypto/tls"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +16,12 @@ func (s *Server) useFiles(options Options) (err error) {
 	if s.files, err = certs.OpenFiles(options.TLSCert, options.TLSKey, options.Logger); err != nil || s.files == nil {
 		return err
 	}
-	s.address.secure = true
+	s.address.secure, s.public.secure = true, true
+	if s.public.reverseProxy {
+		return nil // invites name the web server, which has its own
+	}
 	leaf := s.files.Certificate().Leaf
-	mismatch := leaf.VerifyHostname(s.address.host)
+	mismatch := leaf.VerifyHostname(s.public.host)
 	if mismatch == nil {
 		return nil
 	}
@@ -30,14 +32,14 @@ func (s *Server) useFiles(options Options) (err error) {
 	if options.Advertise != "" || len(names) == 0 {
 		return fmt.Errorf("--tls-cert %s: %w; give --advertise a host that it is for", options.TLSCert, mismatch)
 	}
-	s.address.host = names[0]
+	s.public.host = names[0]
 	return nil
 }
 
 // UseAuthority gives the server the hub's own authority, as certs.NewAuthority
 // made it. It must come before Listen, Address and TLS.
 func (s *Server) UseAuthority(stored string) (err error) {
-	s.authority, err = certs.OpenAuthority(stored, s.address.hosts())
+	s.authority, err = certs.OpenAuthority(stored, s.address.hosts(s.public.host))
 	return err
 }
 
@@ -54,23 +56,18 @@ func (s *Server) TLS() *tls.Config {
 }
 
 // URL returns the address that goes into invites.
-func (s *Server) URL() string { return s.url(net.JoinHostPort(s.address.host, s.address.port)) }
-
-func (s *Server) url(hostPort string) string {
-	if s.address.secure {
-		return "tls://" + hostPort
-	}
-	return "nats://" + hostPort
-}
+func (s *Server) URL() string { return s.public.url() }
 
 // Address writes into an invite where the server is, and how to recognise it.
 // A local invite is for this machine, which may not reach the advertised address.
 func (s *Server) Address(invite *jetstream.Invite, local bool) {
-	if invite.URL, invite.TLS = s.URL(), s.address.secure; local {
-		invite.URL = s.url(s.address.local)
+	at := s.public
+	if local {
+		at = s.address.fromHere()
 	}
+	invite.URL, invite.TLS, invite.ReverseProxy = at.url(), at.secure, at.reverseProxy
 	switch {
-	case !s.address.secure:
+	case !at.secure:
 		invite.CAFingerprint = s.authority.Fingerprint()
 	case s.files == nil || local:
 		invite.CA = s.authority.PEM()

@@ -30,6 +30,10 @@ on this machine find it there. SIGTERM stops it cleanly.`,
 			if config.NATS, err = nats.servers(c.Flags()); err != nil {
 				return err
 			}
+			if config.NATS != nil && config.WebSocket != "" {
+				return cli.Usagef("with --nats, clients connect to those servers; " +
+					"give them a websocket block in the place of --websocket, and its wss:// URL in --advertise")
+			}
 			config.Logger = cli.Logger(c)
 			return hub.Run(c.Context(), config)
 		},
@@ -37,7 +41,10 @@ on this machine find it there. SIGTERM stops it cleanly.`,
 	flags := command.Flags()
 	flags.StringVar(&config.Data, "data", cli.DataDir("hub"), "data `DIR`")
 	flags.StringVar(&config.Listen, "listen", hub.DefaultListen, "`HOST:PORT` for agents and clients; any but loopback gets TLS")
-	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` to put in invites (default: this machine's address, or those of --nats)")
+	flags.StringVar(&config.WebSocket, "websocket", "",
+		"also take wss:// clients on `ADDR`, such as 0.0.0.0:443; behind a web server, ws://127.0.0.1:PORT")
+	flags.StringVar(&config.Advertise, "advertise", "",
+		"the `ADDR` to put in invites: HOST:PORT or a wss:// URL (default: this machine's address, or those of --nats)")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "your own certificate and its chain, as a PEM `FILE` (default: the hub makes one)")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `FILE` with the key of --tls-cert")
 	flags.StringVar(&config.HTTP, "http", "", "answer questions, /healthz and /metrics over HTTP and HTTPS on `ADDR`")

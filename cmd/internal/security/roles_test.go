@@ -79,8 +79,23 @@ func refused(t *testing.T, conn *nats.Conn, subject string) bool {
 	return errors.Is(err, nats.ErrPermissionViolation) && strings.Contains(err.Error(), fmt.Sprintf("%q", subject))
 }
 
-func TestNoRoleSendsWhereItMustNot(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func TestRolesOnEachListener(t *testing.T) {
+	for name, check := range map[string]func(*testing.T, *hubtest.Hub){
+		"no role sends where it must not":   noRoleSendsWhereItMustNot,
+		"no role listens where it must not": noRoleListensWhereItMustNot,
+		"replies reach only the asker":      repliesReachOnlyTheAsker,
+		"replies cannot be aimed":           repliesCannotBeAimed,
+		"an agent cannot pose as another":   anAgentCannotPoseAsAnother,
+		"a reader cannot see viewers":       aReaderCannotSeeViewers,
+		"the role is the hubs to say":       theRoleIsTheHubsToSay,
+		"an ended invite is cut off":        anEndedInviteIsCutOff,
+	} {
+		t.Run(name+" over NATS", func(t *testing.T) { check(t, hubtest.Start(t, hub.Config{})) })
+		t.Run(name+" over a WebSocket", func(t *testing.T) { check(t, hubtest.Start(t, withWebSocket(t))) })
+	}
+}
+
+func noRoleSendsWhereItMustNot(t *testing.T, h *hubtest.Hub) {
 	for _, role := range roles {
 		conn := connect(t, invite(h, "me", role))
 		for _, subject := range forbidden[role] {
@@ -93,8 +108,7 @@ func TestNoRoleSendsWhereItMustNot(t *testing.T) {
 	}
 }
 
-func TestNoRoleListensWhereItMustNot(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func noRoleListensWhereItMustNot(t *testing.T, h *hubtest.Hub) {
 	for _, role := range roles {
 		conn := connect(t, invite(h, "me", role))
 		for _, subject := range []string{
@@ -111,8 +125,7 @@ func TestNoRoleListensWhereItMustNot(t *testing.T) {
 }
 
 // Everyone may subscribe to the stock inbox, and hears only their own replies there.
-func TestRepliesReachOnlyTheAsker(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func repliesReachOnlyTheAsker(t *testing.T, h *hubtest.Hub) {
 	victim := connect(t, h.Invite(), nats.CustomInboxPrefix("_INBOX"))
 	for _, role := range roles {
 		conn := connect(t, invite(h, "me", role), nats.CustomInboxPrefix("_INBOX"))
@@ -127,8 +140,7 @@ func TestRepliesReachOnlyTheAsker(t *testing.T) {
 }
 
 // The server checks no permission on a reply subject, or on where a trace goes.
-func TestRepliesCannotBeAimed(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func repliesCannotBeAimed(t *testing.T, h *hubtest.Hub) {
 	h.Send("other", view(1))
 	alerts, err := connect(t, h.Invite()).SubscribeSync(jetstream.AlertsSubject)
 	testkit.Must(t, err)
@@ -170,8 +182,7 @@ func TestRepliesCannotBeAimed(t *testing.T) {
 	}
 }
 
-func TestAnAgentCannotPoseAsAnother(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func anAgentCannotPoseAsAnother(t *testing.T, h *hubtest.Hub) {
 	conn := connect(t, invite(h, "me", jetstream.Agent))
 
 	// It claims the other's name in the batch, and the identity of the other's next event.
@@ -195,8 +206,7 @@ func TestAnAgentCannotPoseAsAnother(t *testing.T) {
 	}
 }
 
-func TestAReaderCannotSeeViewers(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func aReaderCannotSeeViewers(t *testing.T, h *hubtest.Hub) {
 	h.Send("edge", view(1))
 	h.RunBatch()
 	reader := invite(h, "me", jetstream.Reader)
@@ -214,8 +224,7 @@ func TestAReaderCannotSeeViewers(t *testing.T) {
 	}
 }
 
-func TestTheRoleIsTheHubsToSay(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func theRoleIsTheHubsToSay(t *testing.T, h *hubtest.Hub) {
 	edited := invite(h, "me", jetstream.Agent)
 	edited.Name, edited.Role, edited.InboxPrefix = "admin", jetstream.Admin, jetstream.InboxPrefix("admin")
 	conn := connect(t, edited)
@@ -232,8 +241,7 @@ func TestTheRoleIsTheHubsToSay(t *testing.T) {
 	}
 }
 
-func TestAnEndedInviteIsCutOff(t *testing.T) {
-	h := hubtest.Start(t, hub.Config{})
+func anEndedInviteIsCutOff(t *testing.T, h *hubtest.Hub) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for how, end := range map[string]func(){
