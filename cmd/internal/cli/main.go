@@ -26,8 +26,9 @@ func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs a command line and returns the exit code: 0 on success, 1 on
 // failure and 2 on wrong usage. The command's context ends on SIGINT or
-// SIGTERM; a second signal kills the process.
+// SIGTERM; a second signal kills the process. A crash ends it with SIGABRT.
 func Main(root *cobra.Command) int {
+	abortOnCrash()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
