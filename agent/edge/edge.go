@@ -1,8 +1,8 @@
 // Package edge turns log lines into events, and decides what may leave a server.
 //
-// No client address and no query string gets past it, in an event, a reader's
-// state or a warning: only a keyed hash of the viewer, a country, CMCD, and the
-// parameters that the operator names.
+// No client address, user name, signature or query string gets past it, in an
+// event, a reader's state or a warning: only keyed hashes, a country, CMCD, and
+// the parameters that the operator names.
 package edge
 
 import (
@@ -15,8 +15,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/oschwald/maxminddb-golang/v2"
-
 	"github.com/viewtally/viewtally/agent/logformat"
 )
 
@@ -25,6 +23,7 @@ const keySize = 16
 // Options are the operator's settings, named like the flags that set them.
 type Options struct {
 	Format     string   // a name or an nginx log_format; empty to recognise each line
+	Viewer     string   // the field that identifies a viewer
 	Keep       []string // patterns of paths that are media despite their extension
 	Drop       []string // patterns of paths to leave out
 	Redact     []string // patterns of secrets within a path
@@ -36,14 +35,15 @@ type Options struct {
 
 // An Edge holds what all readers share. It is safe for concurrent use.
 type Edge struct {
-	format    logformat.Format
-	filters   filters
-	host      []byte
-	proxies   []netip.Prefix
-	countries *maxminddb.Reader
-	key       []byte
-	k0, k1    uint64
-	selection uint64
+	format      logformat.Format
+	viewerField string
+	filters     filters
+	host        []byte
+	proxies     []netip.Prefix
+	countries   *countryDatabase // nil without --geoip
+	key         []byte
+	k0, k1      uint64
+	selection   uint64
 }
 
 // New checks the options and returns their Edge. Without a viewer key it draws
@@ -61,11 +61,15 @@ func New(options Options, viewerKey []byte) (*Edge, error) {
 		k0:  binary.LittleEndian.Uint64(viewerKey),
 		k1:  binary.LittleEndian.Uint64(viewerKey[8:]),
 
-		selection: selectionOf(options),
+		viewerField: options.Viewer,
+		selection:   selectionOf(options),
 	}
 	var err error
 	if e.format, err = logformat.Compile(options.Format); err != nil {
 		return nil, fmt.Errorf("--format: %w", err)
+	}
+	if e.format, err = e.format.WithViewer(options.Viewer); err != nil {
+		return nil, fmt.Errorf("--viewer: %w", err)
 	}
 	if e.filters, err = compileFilters(options); err != nil {
 		return nil, err
@@ -77,7 +81,7 @@ func New(options Options, viewerKey []byte) (*Edge, error) {
 		return nil, err
 	}
 	if options.GeoIP != "" {
-		if e.countries, err = maxminddb.Open(options.GeoIP); err != nil {
+		if e.countries, err = openCountries(options.GeoIP); err != nil {
 			return nil, fmt.Errorf("--geoip %s: %w; give a country or city database in .mmdb form", options.GeoIP, err)
 		}
 	}
@@ -89,24 +93,8 @@ func (e *Edge) Close() error {
 	if e.countries == nil {
 		return nil
 	}
-	return e.countries.Close()
+	return e.countries.close()
 }
 
 // KeyedHash returns a hash under the viewer key, for naming content that holds addresses.
 func (e *Edge) KeyedHash() hash.Hash { return hmac.New(sha256.New, e.key) }
-
-// Country returns the ISO 3166-1 code for an address, or nil if it is not known.
-func (e *Edge) Country(address netip.Addr) []byte {
-	if e.countries == nil || !address.IsValid() {
-		return nil
-	}
-	result := e.countries.Lookup(address.Unmap())
-	// MaxMind and DB-IP use the first layout; IPinfo and others the rest.
-	for _, path := range [][]any{{"country", "iso_code"}, {"country_code"}, {"country"}} {
-		var code string
-		if result.DecodePath(&code, path...) == nil && len(code) == 2 {
-			return []byte(code)
-		}
-	}
-	return nil
-}

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"unsafe"
 )
 
 // cloudflare holds the ranges at https://www.cloudflare.com/ips/, filed under
@@ -107,6 +106,6 @@ func parseAddress(text []byte) netip.Addr {
 	}
 	text, _, _ = bytes.Cut(text, []byte("%"))
 	// Without a zone, the address keeps no reference to the text.
-	address, _ := netip.ParseAddr(unsafe.String(unsafe.SliceData(text), len(text)))
+	address, _ := netip.ParseAddr(view(text))
 	return address.Unmap()
 }

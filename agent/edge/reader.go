@@ -3,10 +3,11 @@ package edge
 import (
 	"bytes"
 	"errors"
+	"hash/maphash"
 	"net/netip"
+	"time"
 
 	"github.com/viewtally/viewtally/agent/logformat"
-	"github.com/viewtally/viewtally/internal/cmcd"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/media"
 )
@@ -22,7 +23,7 @@ const (
 	Kept Outcome = iota
 	// Skipped is a request that is not kept.
 	Skipped
-	// Blank is a blank, comment or header line, or one whose request is junk.
+	// Blank is a blank, comment or header line, a server's own message, or one whose request is junk.
 	Blank
 	// Unreadable is any other line.
 	Unreadable
@@ -32,9 +33,6 @@ var (
 	errLongLine = errors.New("longer than 64 KiB")
 	errTime     = errors.New("dated before 1970 or after 2999")
 	errCut      = errors.New("cut short at the end of the file")
-	errNotMedia = errors.New("not media or a manifest")
-	errDropped  = errors.New("matches --drop")
-	errLongPath = errors.New("its path or kept parameters are longer than 4,096 bytes")
 )
 
 // A Reader turns the lines of one file into events. It is not safe for
@@ -44,11 +42,17 @@ type Reader struct {
 	parser *logformat.Parser
 	record logformat.Record
 	tally  Tally
-	why    error
 	parts  uint8 // of the last request's line
 
-	viewers *viewerCache
-	beacon  viewer
+	// What became of the last line: why it was not kept, or else why it was.
+	why      error
+	evidence evidence
+
+	viewers          *viewerCache
+	countriesVersion int // that gave the cached viewers their countries
+	beacon           viewer
+	userAgents       userAgentCache
+	plainFolders     [1 << 11]uint64 // hashes of folders that hold no secret
 
 	hashed, host, referrer, params, decoded, cmcd []byte // reused from line to line
 }
@@ -67,35 +71,55 @@ func (r *Reader) LastLine(line []byte, e *event.Event) Outcome { return r.read(l
 // Recall shows the reader the line before the one that LastLine will get, if
 // another reader has read and counted it.
 func (r *Reader) Recall(line []byte) {
-	if r.parts = 0; r.parse(line, 0) == nil {
+	r.parts = 0
+	if r.parse(line, 0) == nil {
 		r.parts = r.record.Parts
 	}
 }
 
 func (r *Reader) read(line []byte, parts uint8, e *event.Event) Outcome {
 	r.tally.Read++
-	record := &r.record
-	if r.why = r.parse(line, parts); r.why != nil {
-		if errors.Is(r.why, logformat.ErrBlank) || errors.Is(r.why, logformat.ErrComment) || errors.Is(r.why, logformat.ErrJunk) {
-			return Blank
-		}
-		if r.tally.Unreadable++; r.tally.why == "" {
-			r.tally.sample, r.tally.why = mask(line, r.edge.filters.redact != nil), r.why.Error()
-		}
-		return Unreadable
+	r.why = r.parse(line, parts)
+	if r.why != nil {
+		return r.noteNoRequest(line)
 	}
+	record := &r.record
 	r.parts = record.Parts
-	class, err := r.describe(record, e)
-	if r.why = err; err != nil {
+	var class media.Class
+	class, r.why = r.describe(e, false)
+	if r.why != nil {
 		r.tally.Skipped++
 		return Skipped
 	}
+	// A follower takes the tally after each turn, so this also holds at the first line of each.
+	if r.edge.countries != nil && r.tally.Kept%linesPerRefresh == 0 {
+		r.refreshCountries()
+	}
 	v, userAgentHash := r.loggedViewer(record)
 	v.fill(e, userAgentHash)
+	e.UserAgent = r.userAgents.scrubbed(record.UserAgent, userAgentHash)
+	e.User, e.UserIsViewer = r.user()
 	e.Time, e.Status, e.Bytes = record.Time, record.Status, record.Bytes
+	e.Duration = event.DurationOf(record.Duration, record.TimeIsStart)
 	e.Method = event.ParseMethod(record.Method)
-	r.tally.noteKept(class, v)
+	r.tally.noteKept(e, class, r.evidence, v)
 	return Kept
+}
+
+// noteNoRequest counts a line that did not parse.
+func (r *Reader) noteNoRequest(line []byte) Outcome {
+	switch {
+	case errors.Is(r.why, logformat.ErrBlank), errors.Is(r.why, logformat.ErrComment), errors.Is(r.why, logformat.ErrJunk):
+		return Blank
+	case errors.Is(r.why, logformat.ErrMessage):
+		r.tally.messages++
+		return Blank
+	}
+	r.tally.Unreadable++
+	if r.tally.why == "" {
+		r.tally.sample, r.tally.why = mask(line), r.why.Error()
+	}
+	return Unreadable
 }
 
 func (r *Reader) parse(line []byte, parts uint8) error {
@@ -123,12 +147,20 @@ func (r *Reader) Beacon(client netip.Addr, url, userAgent, referrer []byte, e *e
 	if bytes.HasPrefix(url, []byte("//")) {
 		url = append([]byte("https:"), url...)
 	}
-	r.record = logformat.Record{Target: url, UserAgent: userAgent, Referrer: referrer}
-	if _, r.why = r.describe(&r.record, e); r.why != nil {
+	r.record = logformat.Record{
+		Time: time.Now().UnixMilli(), Client: client.AppendTo(nil), Target: url, UserAgent: userAgent, Referrer: referrer,
+	}
+	_, r.why = r.describe(e, true)
+	if r.why != nil {
 		return false
+	}
+	if r.edge.countries != nil {
+		r.refreshCountries()
 	}
 	r.beacon = r.viewerAt(client.Unmap(), userAgent)
 	r.beacon.fill(e, 0)
+	e.UserAgent = r.userAgents.scrubbed(userAgent, maphash.Bytes(seed, userAgent))
+	e.User, e.UserIsViewer, e.Duration = 0, false, 0
 	e.Kind, e.Method, e.Status, e.Bytes = event.Beacon, event.Get, 200, event.UnknownBytes
 	return true
 }
@@ -140,83 +172,36 @@ func (v *viewer) fill(e *event.Event, userAgentHash uint64) {
 	}
 }
 
-// describe fills in an event's kind and texts, or says why the request is not kept.
-func (r *Reader) describe(record *logformat.Record, e *event.Event) (media.Class, error) {
-	filters := &r.edge.filters
-	authority, path, query := splitTarget(record.Target)
-	class, _ := media.Classify(path)
-	if class == media.Other && (filters.keep == nil || path == nil || !filters.keep.match(path)) {
-		return class, errNotMedia
-	}
-	if filters.drop != nil && filters.drop.match(path) {
-		return class, errDropped
-	}
-	if len(query) == 0 {
-		query = bytes.TrimPrefix(record.Query, []byte("?"))
-	}
-	e.Path, e.Params, e.CMCD = path, nil, nil
-	if len(query) > 0 || len(record.CMCD) > 0 {
-		r.params = filters.appendParams(r.params[:0], query)
-		e.Params, e.CMCD = r.params, r.keptCMCD(query, record.CMCD)
-	}
-	if filters.redact != nil {
-		e.Path, e.CMCD = filters.redact.hide(e.Path, e.CMCD)
-		class, _ = media.Classify(e.Path)
-	}
-	if len(e.Path) > event.MaxText || len(e.Params) > event.MaxText {
-		return class, errLongPath
-	}
-	if len(e.CMCD) > event.MaxText {
-		e.CMCD = nil
-	}
-	e.Kind = event.Request
-	if class == media.Other {
-		e.Kind = event.KeptRequest
-	}
-	e.Host = r.hostOf(authority, record.Host)
-	e.Referrer = readHost(afterScheme(record.Referrer), &r.referrer)
-	e.UserAgent = record.UserAgent[:min(len(record.UserAgent), event.MaxText)]
-	return class, nil
-}
-
-// hostOf prefers the host in the target to the logged one, as a server does.
-func (r *Reader) hostOf(authority, logged []byte) []byte {
-	if len(authority) == 0 {
-		authority = logged
-	}
-	if len(authority) > 0 {
-		if host := readHost(authority, &r.host); len(host) > 0 && !bytes.Equal(host, someAddress) {
-			return host
-		}
-	}
-	return r.edge.host
-}
-
-func (r *Reader) keptCMCD(query, headers []byte) []byte {
-	if pair := parameter(query, "CMCD"); pair != nil {
-		if bytes.IndexByte(pair, '+') >= 0 {
-			pair = bytes.ReplaceAll(pair, []byte("+"), []byte(" "))
-		}
-		r.decoded = logformat.AppendDecoded(r.decoded[:0], pair[len("CMCD="):], '%')
-		headers = r.decoded
-	}
-	if len(headers) == 0 {
-		return nil
-	}
-	r.cmcd = cmcd.Keep(r.cmcd[:0], headers)
-	return r.cmcd
-}
-
-// Why says in a few words why the last line or beacon was not kept.
+// Why says in a few words why the last line or beacon was not kept, or why it
+// was although its extension does not mark it as media. Otherwise it is empty.
 func (r *Reader) Why() string {
 	if r.why == nil {
-		return ""
+		return r.evidence.String()
 	}
 	return r.why.Error()
 }
 
+// LastSkipped returns the path, without its query or secrets, and the bytes of
+// the last line, which must have been Skipped. An unknown size is zero.
+func (r *Reader) LastSkipped() (path string, bytes int64) {
+	_, sent, _ := splitTarget(r.record.Target)
+	shown := r.shownPath(sent)
+	return string(shown[:min(len(shown), event.MaxText)]), max(r.record.Bytes, 0)
+}
+
 // Tally returns the counts of all lines read so far.
-func (r *Reader) Tally() Tally { return r.tally }
+func (r *Reader) Tally() Tally {
+	tally := r.tally
+	tally.viewerField = r.edge.viewerField
+	return tally
+}
+
+// TakeTally returns the counts since it was last called, for a reader that takes turns at several logs.
+func (r *Reader) TakeTally() Tally {
+	tally := r.Tally()
+	r.tally = Tally{}
+	return tally
+}
 
 // State returns what a reader must know to go on from the current line; for
 // most formats, nothing. The caller must not change it.

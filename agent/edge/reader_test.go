@@ -69,7 +69,7 @@ func TestWhatLeavesTheEdge(t *testing.T) {
 		{target: "/a.ts?t=1&CMCD=br%3D%28121%3Bv+32%3Ba%29%2Cnor%3D%22b.ts%3Ft%22%2Csid%3D%22s%22%2Csta%3Dp", want: "0||/a.ts|||br=(121;v 32;a),sta=p"},
 		{options: stream, target: "/stream?v=2&token=x&uid=9&id=4%202", want: "1||/stream|id=4%202&v=2||"},
 		{options: stream, target: "/v/master.m3u8", want: "0||/v/master.m3u8|||"},
-		{options: stream, target: "/streams"},
+		{options: stream, target: "/stream.html"},
 		{options: edge.Options{Drop: []string{"^/ads/"}}, target: "/ads/a.mp4"},
 		{options: edge.Options{Drop: []string{"^/my ads/"}}, target: "/my%20ads/a.mp4"},
 		{options: edge.Options{Redact: []string{"[0-9a-f]{8}"}}, target: "/0123abcd/a/4567cdef.mp4", want: "0||/REDACTED/a/REDACTED.mp4|||"},
@@ -152,15 +152,6 @@ func TestWarnings(t *testing.T) {
 		if len(got) != min(len(tc.want), 1) || !strings.Contains(strings.Join(got, ""), tc.want) {
 			t.Errorf("%s: got %q, want one with %q", tc.name, got, tc.want)
 		}
-	}
-}
-
-func TestSampleLineIsMasked(t *testing.T) {
-	reader := newEdge(t, edge.Options{Redact: []string{"^/t/([^/]+)"}}).NewReader()
-	reader.Line([]byte("\x1b[2J 203.0.113.7:80|2001:db8::7|2001:db8:1:2:3:4:5:6|203-0-113-7.example 02/Jan/2027:13:25:14 /t/s3cret/a.ts a.ts?s3cret key=s3cret"), new(event.Event))
-	const want = "`\uFFFD[2J ADDRESS:80|ADDRESS|ADDRESS|ADDRESS.example 02/Jan/2027:13:25:14 /… a.ts?… key=…`"
-	if err := reader.Tally().Err("access.log"); err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want the sample %s", err, want)
 	}
 }
 

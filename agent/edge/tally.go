@@ -1,8 +1,10 @@
 package edge
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/media"
 	"github.com/viewtally/viewtally/internal/text"
 )
@@ -23,8 +25,16 @@ type Tally struct {
 	// Of those kept:
 	Manifests  int64
 	Cloudflare int64 // whose viewer is known only as one of Cloudflare's addresses
+	identified int64 // that have the field that --viewer names
+	answered   int64 // GET requests that got 200 or 206
+	unsized    int64 // those of them with no size
 
-	busiest     majority // among local addresses
+	messages    int64 // the server's own
+	bytes       int64 // of kept and skipped requests, against which the suspects are weighed
+	suspects    suspects
+	parameters  lostParameters
+	viewerField string   // as given to --viewer
+	busiest     majority // among local addresses and their users
 	sample, why string   // the first unreadable line, masked
 }
 
@@ -46,14 +56,26 @@ func (m *majority) add(other majority) {
 	}
 }
 
-func (t *Tally) noteKept(class media.Class, v *viewer) {
+func (t *Tally) noteKept(e *event.Event, class media.Class, found evidence, v *viewer) {
 	t.Kept++
 	if class == media.Manifest {
 		t.Manifests++
 	}
+	if e.UserIsViewer {
+		t.identified++
+	}
+	if e.Method == event.Get && (e.Status == 200 || e.Status == 206) {
+		t.answered++
+		switch {
+		case e.Bytes < 0:
+			t.unsized++
+		case found != byPlayer: // Browsers that play the same path are skipped, and these bytes would hide that.
+			t.bytes += e.Bytes
+		}
+	}
 	switch v.origin {
 	case local:
-		t.busiest.add(majority{v.address, 1, 1})
+		t.busiest.add(majority{v.address ^ uint32(e.User), 1, 1})
 	case fromCloudflare:
 		t.Cloudflare++
 	}
@@ -67,6 +89,18 @@ func (t *Tally) Add(other Tally) {
 	t.Unreadable += other.Unreadable
 	t.Manifests += other.Manifests
 	t.Cloudflare += other.Cloudflare
+	t.identified += other.identified
+	t.answered += other.answered
+	t.unsized += other.unsized
+	t.messages += other.messages
+	t.bytes += other.bytes
+	for _, s := range other.suspects {
+		t.suspects.add(s)
+	}
+	for _, p := range other.parameters {
+		t.parameters.add(p)
+	}
+	t.viewerField = cmp.Or(t.viewerField, other.viewerField)
 	t.busiest.add(other.busiest)
 	if t.why == "" {
 		t.sample, t.why = other.sample, other.why
@@ -103,13 +137,30 @@ func (t Tally) Warnings(path string) []string {
 		warn("%s of %s are unreadable%s; if they are requests, %s",
 			text.Count(t.Unreadable), text.Plural(t.Read, "line"), t.example(), formatRemedy)
 	}
-	switch {
+	switch suspected := t.suspects.total(); {
+	case t.Kept+t.Skipped == 0 && t.messages > 0:
+		warn("it holds only the server's own messages; give its access log")
+	case suspected > t.bytes/2:
+		warn("%s went to paths that may be media, but were skipped for want of an extension or a content type; if they are, add %s",
+			text.Bytes(suspected), t.suspects.flags())
 	case t.Kept == 0 && t.Skipped >= enoughRequests:
 		warn(`none of %s is for media; look for "access_log off" where the server serves it (PeerTube's template has that), `+
 			"name media that has no extension with --keep, and check any --drop", text.Plural(t.Skipped, "request"))
 	case t.Kept == t.Manifests && t.Kept >= enoughKept:
 		warn(`manifests are logged but no segments; look for "access_log off" where the server serves them, ` +
 			"name segments that have no extension with --keep, or, if they are served elsewhere, set count_manifests = true in the rules")
+	}
+	if p, found := t.parameters.telling(); found {
+		warn(`requests for %s differ in the query parameter "%s", and count as one video; if it names the video, add --keep-param %[2]s`,
+			text.Printable(p.path), p.name)
+	}
+	if t.unsized > t.answered/2 {
+		warn("the log gives no response size, so a probe of two bytes counts as a view; " +
+			"log it ($body_bytes_sent; sc-bytes in IIS), or name its key with --format")
+	}
+	if t.viewerField != "" && t.Kept > 0 && t.identified == 0 {
+		warn("no request for media has the field %s that --viewer names; check its spelling, and that the server logs it",
+			text.Printable(t.viewerField))
 	}
 	if t.Kept >= enoughKept && t.busiest.count > t.Kept/2 {
 		warn(`one private address makes most views; if it is a proxy, its viewers are counted as one, so log X-Forwarded-For: ` +
@@ -120,10 +171,4 @@ func (t Tally) Warnings(path string) []string {
 			"in nginx, or log X-Forwarded-For; plays that Cloudflare serves from its cache never reach this log")
 	}
 	return warnings
-}
-
-// TakeTally returns the counts since it was last called, for a reader that takes turns at several logs.
-func (r *Reader) TakeTally() (tally Tally) {
-	tally, r.tally = r.tally, Tally{}
-	return tally
 }

@@ -3,14 +3,18 @@ package edge
 import (
 	"bytes"
 	"fmt"
+	"unsafe"
 
 	"github.com/viewtally/viewtally/internal/short"
 )
 
 const maxHost = 253
 
-// someAddress stands for a referrer that is an IP address, which may be the viewer's own.
+// someAddress stands for an IP address in a referrer or a user agent, which may be the viewer's own.
 var someAddress = []byte("ip-address")
+
+// view reads bytes as a string, until they change.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // splitTarget parts a request's target. It gives no path for "*" or junk.
 func splitTarget(target []byte) (authority, path, query []byte) {
@@ -46,25 +50,47 @@ func afterScheme(url []byte) []byte {
 	return rest
 }
 
-// plainInHost marks what most host names are made of.
-var plainInHost = func() (plain [256]bool) {
-	for _, c := range "abcdefghijklmnopqrstuvwxyz0123456789.-" {
-		plain[c] = true
+// What most host names are made of. The weights add up to the number of digits, in the upper bits.
+const (
+	plainByte = 1
+	digitByte = 1 << 20
+)
+
+var hostBytes = func() (weights [256]uint32) {
+	for _, c := range "abcdefghijklmnopqrstuvwxyz.-" {
+		weights[c] = plainByte
 	}
-	return plain
+	for _, c := range "0123456789" {
+		weights[c] = digitByte
+	}
+	return weights
 }()
 
+// readPublicHost is readHost, but also returns someAddress for a name that spells one out.
+func readPublicHost(s []byte, scratch *[]byte) []byte {
+	// One pass settles the usual name, which is plain and has too few digits for an address.
+	const fewestDigits = 3
+	end, sum := 0, uint32(0)
+	for ; end < len(s) && hostBytes[s[end]] != 0; end++ {
+		sum += hostBytes[s[end]]
+	}
+	host := s[:end]
+	if end == 0 || end > maxHost || s[end-1] < 'a' || end < len(s) && s[end] != '/' {
+		host = readHost(s, scratch)
+	} else if sum < fewestDigits*digitByte {
+		return host
+	}
+	if len(host) > 0 && embedsAddress(host) {
+		return someAddress
+	}
+	return host
+}
+
 // readHost returns the host that s opens with, in lower case and without user
-// or port, using scratch if it must. It returns someAddress for an IP address,
-// and nothing for what is no host.
+// or port, in scratch. It returns someAddress for an IP address, and nothing
+// for what is no host.
 func readHost(s []byte, scratch *[]byte) []byte {
 	end := 0
-	for end < len(s) && plainInHost[s[end]] {
-		end++
-	}
-	if end > 0 && end <= maxHost && s[end-1] >= 'a' && (end == len(s) || s[end] == '/') {
-		return s[:end]
-	}
 	for end < len(s) && s[end] != '/' && s[end] != '?' && s[end] != '#' {
 		end++
 	}

@@ -15,6 +15,7 @@ import (
 var (
 	messageDomain = bytes.Repeat([]byte{0xFF}, 16)
 	nameDomain    = bytes.Repeat([]byte{0xFE}, 16)
+	secretDomain  = bytes.Repeat([]byte{0xFD}, 16)
 )
 
 // MessageViewer returns the viewer that an application calls id.
@@ -62,28 +63,58 @@ func (r *Reader) loggedViewer(record *logformat.Record) (*viewer, uint64) {
 	}
 	slot := &r.viewers[(key[0]^key[1])%viewerSlots]
 	if slot.key != key {
-		slot.key, slot.viewer = key, r.resolve(record)
+		slot.key, slot.viewer = key, r.resolve(record.UserAgent)
 	}
 	return &slot.viewer, key[1]
 }
 
-func (r *Reader) resolve(record *logformat.Record) viewer {
+// linesPerRefresh is how many lines are kept between looks at the --geoip file.
+const linesPerRefresh = 4096
+
+// refreshCountries forgets the cached viewers if the --geoip file has changed.
+func (r *Reader) refreshCountries() {
+	if version := r.edge.countries.refresh(); version != r.countriesVersion {
+		r.viewers, r.countriesVersion = nil, version
+	}
+}
+
+// user returns the hash of the field that --viewer names or, where the line lacks it, of the signed-in user.
+func (r *Reader) user() (hash uint64, isViewer bool) {
+	switch {
+	case len(r.record.Viewer) > 0:
+		return r.edge.MessageViewer(r.record.Viewer), true
+	case len(r.record.User) > 0:
+		return r.edge.MessageViewer(r.record.User), false
+	}
+	return 0, false
+}
+
+// client returns who made the last request: an address or, if that is what was logged, a name.
+func (r *Reader) client() (address netip.Addr, name []byte) {
 	// Some servers log X-Forwarded-For in place of the client.
-	earlier, name := cutLastHop(record.Client)
+	earlier, name := cutLastHop(r.record.Client)
 	peer := parseAddress(name)
 	if !peer.IsValid() {
 		switch {
 		case string(name) == "localhost":
 			peer = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 		case len(name) > 0 && string(name) != "-" && !bytes.HasPrefix(name, []byte("unix")):
-			r.hashed = append(appendLower(append(r.hashed[:0], nameDomain...), name), 0)
-			return viewer{id: r.hash(record.UserAgent)}
+			return netip.Addr{}, name
 		}
 	}
 	if len(earlier) == 0 {
-		earlier = record.ForwardedFor
+		earlier = r.record.ForwardedFor
 	}
-	return r.viewerAt(r.edge.Client(peer, earlier), record.UserAgent)
+	return r.edge.Client(peer, earlier), nil
+}
+
+func (r *Reader) resolve(userAgent []byte) viewer {
+	address, name := r.client()
+	if name == nil {
+		return r.viewerAt(address, userAgent)
+	}
+	r.hashed = append(appendLower(append(r.hashed[:0], nameDomain...), name), 0)
+	return viewer{id: r.hash(userAgent)}
 }
 
 func (r *Reader) viewerAt(client netip.Addr, userAgent []byte) (v viewer) {
@@ -98,7 +129,9 @@ func (r *Reader) viewerAt(client netip.Addr, userAgent []byte) (v viewer) {
 	}
 	r.hashed = append(r.hashed[:0], address[:]...)
 	v.id = r.hash(userAgent)
-	copy(v.country[:], r.edge.Country(client))
+	if r.edge.countries != nil && client.IsValid() {
+		v.country = r.edge.countries.lookUp(client)
+	}
 	return v
 }
 

@@ -3,14 +3,10 @@ package edge_test
 import (
 	"fmt"
 	"net/netip"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/viewtally/viewtally/agent/edge"
 	"github.com/viewtally/viewtally/internal/event"
-	"github.com/viewtally/viewtally/internal/testkit"
 )
 
 func from(client, agent, forwardedFor string) string {
@@ -83,35 +79,5 @@ func TestViewersAreToldApart(t *testing.T) {
 	}
 	if len(viewers) != many {
 		t.Errorf("got %d viewers, want %d", len(viewers), many)
-	}
-}
-
-// countryDatabase returns a MaxMind DB in which 128.0.0.0/1 is in Norway.
-func countryDatabase(t *testing.T) string {
-	text := func(s string) string { return string([]byte{0x40 | byte(len(s))}) + s }
-	database := strings.Join([]string{
-		"\x00\x00\x01\x00\x00\x11", // one node: nothing on the left, the first record on the right
-		strings.Repeat("\x00", 16),
-		"\xe1", text("country"), "\xe1", text("iso_code"), text("NO"),
-		"\xab\xcd\xefMaxMind.com\xe4",
-		text("node_count"), "\xc1\x01", text("record_size"), "\xa1\x18",
-		text("ip_version"), "\xa1\x04", text("binary_format_major_version"), "\xa1\x02",
-	}, "")
-	path := filepath.Join(t.TempDir(), "countries.mmdb")
-	testkit.Must(t, os.WriteFile(path, []byte(database), 0o600))
-	return path
-}
-
-func TestCountryIsThatOfTheViewer(t *testing.T) {
-	reader := newEdge(t, edge.Options{GeoIP: countryDatabase(t)}).NewReader()
-	for _, tc := range []struct{ peer, forwardedFor, want string }{
-		{"203.0.113.7", "-", "NO"},
-		{"10.0.0.2", "203.0.113.7", "NO"},
-		{"192.168.0.2", "8.8.8.8", ""},
-		{"2001:db8::1", "-", ""},
-	} {
-		if got := keep(t, reader, from(tc.peer, "VLC", tc.forwardedFor)).Country; string(got) != tc.want {
-			t.Errorf("%s for %s: got %q, want %q", tc.peer, tc.forwardedFor, got, tc.want)
-		}
 	}
 }

@@ -31,6 +31,23 @@ func Keep(dst, data []byte) []byte {
 	return dst
 }
 
+// ContentID returns where the value of "cid" lies in what Keep wrote, without
+// its quotes. The span is empty if there is none.
+func ContentID(kept []byte) (start, end int) {
+	if !bytes.Contains(kept, []byte("cid=")) {
+		return 0, 0
+	}
+	for key, pair := range pairs(kept) {
+		if value, found := bytes.CutPrefix(pair, []byte("cid=")); found {
+			unopened := bytes.TrimPrefix(value, []byte(`"`))
+			start += len(key) + len("=") + len(value) - len(unopened)
+			return start, start + len(bytes.TrimSuffix(unopened, []byte(`"`)))
+		}
+		start += len(pair) + len(",")
+	}
+	return 0, 0
+}
+
 // A Report is what one request says about playback.
 type Report struct {
 	Playing bool   // the player was playing, not preloading; version 2 only

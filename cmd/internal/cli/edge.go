@@ -9,6 +9,8 @@ import (
 // EdgeFlags adds the flags that say how logs are read and what leaves the server.
 func EdgeFlags(flags *pflag.FlagSet, options *edge.Options) {
 	flags.StringVar(&options.Format, "format", "", "log `FORMAT`: a name or an nginx log_format (default: recognise each line)")
+	flags.StringVar(&options.Viewer, "viewer", "",
+		"identify viewers by `FIELD` where a line has it: '$remote_user', '$arg_NAME', a variable of --format, or a JSON key")
 	flags.StringArrayVar(&options.Keep, "keep", nil, "treat paths that match `REGEX` as media, whatever their extension (repeatable)")
 	flags.StringArrayVar(&options.Drop, "drop", nil, "leave out paths that match `REGEX` (repeatable)")
 	flags.StringArrayVar(&options.Redact, "redact", nil, "hide what `REGEX`, or its groups, match in a path (repeatable)")

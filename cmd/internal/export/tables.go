@@ -54,6 +54,11 @@ type eventRow struct {
 	Agent     string `parquet:"agent,dict"`
 	Source    string `parquet:"source,dict"`
 	Position  int64  `parquet:"position"`
+
+	User         string `parquet:"user,dict"`
+	UserIsViewer bool   `parquet:"user_is_viewer"`
+	Started      int64  `parquet:"started,timestamp(millisecond)"`
+	Duration     *int64 `parquet:"duration_seconds,optional"`
 }
 
 var kindNames = map[event.Kind]string{
@@ -135,6 +140,10 @@ func (w *eventWriter) write(b *event.Batch) error {
 			Host: valid(b.Host.Text(group)), Params: valid(b.Params.Text(group)), UserAgent: valid(b.UserAgent.Text(group)),
 			Referrer: valid(b.Referrer.Text(group)), Country: valid(b.Country.Text(group)),
 			Agent: b.Agent.Text(group), Source: b.SourceOf(group).String(),
+			UserIsViewer: b.UserIsViewer.Values[group] != 0,
+		}
+		if user := b.User.Values[group]; user != 0 {
+			row.User = viewerText(user)
 		}
 		for i, end := b.Rows(group); i < end; i++ {
 			verdict := w.judge.Verdict(group, i)
@@ -143,6 +152,12 @@ func (w *eventWriter) write(b *event.Batch) error {
 			row.Counted = verdict.Reason == rules.Counted && (!w.settings.Rules.ListedOnly || w.settings.Catalogue.Has(row.Video))
 			if row.Bytes = nil; b.Bytes.Values[i] > 0 {
 				row.Bytes = new(int64(b.Bytes.Values[i] - 1))
+			}
+			duration := event.Duration(b.Duration.Values[i])
+			row.Started, _ = duration.Span(row.Time)
+			row.Duration = nil
+			if duration.Known() {
+				row.Duration = new(duration.Seconds())
 			}
 			if err := w.out.add(row.Time, &row); err != nil {
 				return err

@@ -1,0 +1,197 @@
+package edge
+
+import (
+	"bytes"
+	"errors"
+	"hash/maphash"
+
+	"github.com/viewtally/viewtally/agent/logformat"
+	"github.com/viewtally/viewtally/internal/cmcd"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/media"
+	"github.com/viewtally/viewtally/internal/short"
+)
+
+var (
+	errNotMedia = errors.New("not media or a manifest")
+	errDropped  = errors.New("matches --drop")
+	errLongPath = errors.New("its path or kept parameters are longer than 4,096 bytes")
+)
+
+// describe fills in an event's kind and all its texts but the user agent, or
+// says why the reader's record is not kept.
+func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
+	record, filters := &r.record, &r.edge.filters
+	authority, path, query := splitTarget(record.Target)
+	if len(query) == 0 {
+		query = bytes.TrimPrefix(record.Query, []byte("?"))
+	}
+	class, stem := media.Classify(path)
+	r.evidence = byExtension
+	if class == media.Other {
+		path = withoutParameters(path)
+		class, r.evidence = r.findEvidence(path, query, isBeacon)
+		_, stem = media.Classify(path)
+	}
+	if filters.drop != nil && r.evidence != noEvidence && filters.drop.match(path) {
+		return class, errDropped
+	}
+	if r.evidence == noEvidence {
+		r.noteSkipped(path, query)
+		return class, errNotMedia
+	}
+	e.Kind, e.Path, e.Params, e.CMCD = r.evidence.kind(), path, nil, nil
+	if len(query) > 0 || len(record.CMCD) > 0 {
+		r.params = filters.appendParams(r.params[:0], query)
+		e.Params, e.CMCD = r.params, r.keptCMCD(query, record.CMCD)
+	}
+	if filters.redact != nil {
+		e.Path, e.CMCD = filters.redact.hide(e.Path, e.CMCD)
+		_, stem = media.Classify(e.Path)
+		if r.evidence == byExtension && stem == len(e.Path) {
+			class, e.Kind = media.Other, event.KeptRequest
+		}
+	}
+	e.Path = r.scrubPath(e.Path, stem)
+	if len(e.CMCD) > 0 {
+		e.CMCD = r.scrubContentID(e.CMCD)
+	}
+	if len(e.Path) > event.MaxText || len(e.Params) > event.MaxText {
+		return class, errLongPath
+	}
+	if len(e.CMCD) > event.MaxText {
+		e.CMCD = nil
+	}
+	if len(query) > 0 && len(e.Params) == 0 && namesNoVideo(e.Path) && delivered(record, event.UnknownBytes) {
+		r.tally.parameters.note(e.Path, query, class, filters.params != nil)
+	}
+	e.Host = r.hostOf(authority, record.Host)
+	e.Referrer = readPublicHost(afterScheme(record.Referrer), &r.referrer)
+	return class, nil
+}
+
+// findEvidence judges a request whose path, as it was sent, had no media extension.
+func (r *Reader) findEvidence(path, query []byte, isBeacon bool) (media.Class, evidence) {
+	if path == nil {
+		return media.Other, noEvidence
+	}
+	if class, _ := media.Classify(path); class != media.Other {
+		return class, byExtension
+	}
+	hidden := hidesItsType(path)
+	found, decisive := noEvidence, false
+	if len(r.record.ContentType) > 0 {
+		found, decisive = evidenceOfType(r.record.ContentType)
+	}
+	keep := r.edge.filters.keep
+	switch {
+	case found == byManifestType:
+		return media.Manifest, found
+	case keep != nil && keep.match(path):
+		return media.Other, byOperator
+	case decisive || !hidden:
+		return media.Other, found
+	case isBeacon:
+		return media.Other, byBeacon
+	}
+	return media.Other, evidenceOfFetch(&r.record, path, query)
+}
+
+// noteSkipped adds a request that showed no evidence to the tally's hints.
+func (r *Reader) noteSkipped(path, query []byte) {
+	r.tally.bytes += max(r.record.Bytes, 0)
+	if r.record.Bytes < suspiciousSize || path == nil || !mightBeMedia(&r.record, path, query) || r.edge.filters.drop.match(path) {
+		return
+	}
+	s := suspect{pattern: patternOf(r.shownPath(path)), bytes: r.record.Bytes}
+	if namesNoVideo(path) && len(r.edge.filters.appendParams(nil, query)) == 0 {
+		for name := range namingParameters(path, query) {
+			s.parameter = string(name)
+			break
+		}
+	}
+	r.tally.suspects.add(s)
+}
+
+// shownPath returns a path as an event would have it.
+func (r *Reader) shownPath(path []byte) []byte {
+	path, _ = r.edge.filters.redact.hide(withoutParameters(path), nil)
+	_, stem := media.Classify(path)
+	return r.scrubPath(path, stem)
+}
+
+// scrubPath returns a path without its secrets, given its length without a media extension.
+func (r *Reader) scrubPath(path []byte, stem int) []byte {
+	file := short.LastIndex(path, '/') + 1
+	if r.isPlainFolder(path[:file]) && (stem-file < shortestSecret || !mayHoldSecret(path[file:stem])) {
+		return path
+	}
+	client, _ := r.client()
+	return pathScrubber{r.edge, client, r.record.Time}.scrub(path)
+}
+
+// isPlainFolder is the opposite of mayHoldSecret, with a memory.
+func (r *Reader) isPlainFolder(folder []byte) bool {
+	hash := maphash.Bytes(seed, folder)
+	slot := &r.plainFolders[hash%uint64(len(r.plainFolders))]
+	if *slot == hash {
+		return true
+	}
+	if mayHoldSecret(folder) {
+		return false
+	}
+	*slot = hash
+	return true
+}
+
+// scrubContentID takes the secrets out of the one free text in CMCD, which many players set to the manifest's URL.
+func (r *Reader) scrubContentID(kept []byte) []byte {
+	start, end := cmcd.ContentID(kept)
+	id := kept[start:end]
+	if !bytes.ContainsAny(id, "/.:=@%, ") {
+		return kept
+	}
+	origin := 0
+	if rest := afterScheme(id); rest != nil {
+		origin = len(id) - len(rest)
+	}
+	path := len(id)
+	if slash := bytes.IndexByte(id[origin:], '/'); slash >= 0 {
+		path = origin + slash
+	}
+	scrubbed := append(bytes.Clone(kept[:start]), scrub(id[:path])...)
+	if path < len(id) {
+		withoutQuery := urlQueryPattern.ReplaceAll(id[path:], []byte("$1"))
+		_, stem := media.Classify(withoutQuery)
+		scrubbed = append(scrubbed, r.scrubPath(withoutQuery, stem)...)
+	}
+	return append(scrubbed, kept[end:]...)
+}
+
+// hostOf prefers the host in the target to the logged one, as a server does.
+func (r *Reader) hostOf(authority, logged []byte) []byte {
+	if len(authority) == 0 {
+		authority = logged
+	}
+	if len(authority) > 0 {
+		if host := readPublicHost(authority, &r.host); len(host) > 0 && !bytes.Equal(host, someAddress) {
+			return host
+		}
+	}
+	return r.edge.host
+}
+
+func (r *Reader) keptCMCD(query, headers []byte) []byte {
+	if pair := parameter(query, "CMCD"); pair != nil {
+		if bytes.IndexByte(pair, '+') >= 0 {
+			pair = bytes.ReplaceAll(pair, []byte("+"), []byte(" "))
+		}
+		r.decoded = logformat.AppendDecoded(r.decoded[:0], pair[len("CMCD="):], '%')
+		headers = r.decoded
+	}
+	if len(headers) == 0 {
+		return nil
+	}
+	r.cmcd = cmcd.Keep(r.cmcd[:0], headers)
+	return r.cmcd
+}

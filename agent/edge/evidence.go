@@ -1,0 +1,209 @@
+package edge
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/viewtally/viewtally/agent/logformat"
+	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/short"
+)
+
+// An evidence is what shows that a request was for media or a manifest.
+type evidence uint8
+
+const (
+	noEvidence evidence = iota
+	byExtension
+	byProduct
+	byOperator
+	byBeacon
+	byMediaType
+	byManifestType
+	byRange
+	byPlayer
+	byPieceName
+)
+
+// String explains the evidence, unless it is plain to see.
+func (e evidence) String() string {
+	return [...]string{
+		byProduct:      "the path of a known product's media",
+		byOperator:     "matches --keep",
+		byBeacon:       "a page played it",
+		byMediaType:    "its content type is video or audio",
+		byManifestType: "its content type is a manifest's",
+		byRange:        "fetched in large ranges, as players do",
+		byPlayer:       "fetched by a media player",
+		byPieceName:    "named like a piece of a stream",
+	}[e]
+}
+
+func (e evidence) kind() event.Kind {
+	switch e {
+	case byExtension, byProduct:
+		return event.Request
+	case byManifestType:
+		return event.KeptManifest
+	}
+	return event.KeptRequest
+}
+
+// evidenceOfType reads a logged content type. It is decisive unless it is absent or says only "some bytes".
+func evidenceOfType(contentType []byte) (found evidence, decisive bool) {
+	contentType, _, _ = bytes.Cut(contentType, []byte(";"))
+	var lower [64]byte
+	switch name := view(appendLower(lower[:0], bytes.TrimSpace(contentType))); {
+	case name == "", strings.HasSuffix(name, "octet-stream"), name == "application/binary", name == "application/force-download":
+		return noEvidence, false
+	case strings.HasSuffix(name, "mpegurl"), name == "application/dash+xml", name == "video/vnd.mpeg.dash.mpd",
+		name == "application/vnd.ms-sstr+xml", name == "application/f4m+xml", name == "audio/x-scpls":
+		return byManifestType, true
+	case strings.HasPrefix(name, "video/"), strings.HasPrefix(name, "audio/"), name == "application/mp4", name == "application/ogg":
+		return byMediaType, true
+	}
+	return noEvidence, true
+}
+
+// extensionOf returns what follows the last dot of a file's name, if it looks like an extension.
+func extensionOf(path []byte) []byte {
+	const longest = len("safetensors")
+	for i := len(path) - 1; i >= max(len(path)-1-longest, 0); i-- {
+		if path[i] == '.' {
+			return path[i+1:]
+		}
+		if !isLetter(path[i]) && !isDigit(path[i]) {
+			break
+		}
+	}
+	return nil
+}
+
+func isScript(extension []byte) bool {
+	var lower [16]byte
+	switch string(appendLower(lower[:0], extension)) {
+	case "php", "asp", "aspx", "ashx", "axd", "jsp", "do", "action", "cgi", "fcgi", "pl", "cfm", "view":
+		return true
+	}
+	return false
+}
+
+// hidesItsType reports whether a path has no extension, or only that of the script that answers.
+func hidesItsType(path []byte) bool {
+	extension := extensionOf(path)
+	return len(extension) == 0 || isScript(extension)
+}
+
+// sizeable is the least response that is taken for media by how it was fetched.
+const sizeable = 64 << 10
+
+var (
+	piecePattern = regexp.MustCompile(`(?i)(^|[^a-z])(seg|segment|frag|fragment|chunk)[-_]?\d+([-_][av]?\d+)*$`)
+	// otherFilePattern finds a download's name in a folder or a query, as in /get.php?file=a.zip.
+	otherFilePattern = regexp.MustCompile(`(?i)\.(pdf|epub|zip|7z|rar|tar|t?gz|xz|zst|iso|img|exe|msi|dmg|pkg|deb|rpm|apk|jar|` +
+		`docx?|xlsx?|pptx?|csv|jpe?g|png|gif|webp|tiff?)($|[/&])`)
+	mediaFilePattern = regexp.MustCompile(`(?i)\.(mp[34]|m4[av]|webm|mkv|mov|ogg|opus|flac|wav)($|[/&])`)
+	// Players also fetch pictures, subtitles and lists of channels.
+	besideMediaPattern = regexp.MustCompile(`(?i)coverart|artwork|/covers?\b|/images?\b|/posters?\b|thumb|subtitle|xmltv|/epg\b|type=m3u`)
+)
+
+// evidenceOfFetch judges a request for a path that hides its type by who fetched how much of it.
+func evidenceOfFetch(record *logformat.Record, path, query []byte) evidence {
+	if !delivered(record, sizeable) {
+		return noEvidence
+	}
+	found := noEvidence
+	file := path[short.LastIndex(path, '/')+1:]
+	switch {
+	case record.Status == 206:
+		if playsRanges(clientOf(record.UserAgent), record.Bytes, path, query) {
+			found = byRange
+		}
+	case clientOf(record.UserAgent) == barePlayer:
+		if !besideMediaPattern.Match(path) && !besideMediaPattern.Match(query) {
+			found = byPlayer
+		}
+	case len(file) > 0 && isDigit(file[len(file)-1]) && isPieceName(file):
+		if clientOf(record.UserAgent) != otherClient {
+			found = byPieceName
+		}
+	}
+	if found != noEvidence && namesOtherFile(path, query) {
+		return noEvidence
+	}
+	return found
+}
+
+// delivered reports whether a request was a GET that got at least so many bytes of what it asked for.
+func delivered(record *logformat.Record, size int64) bool {
+	return record.Bytes >= size && (record.Status == 200 || record.Status == 206) && event.ParseMethod(record.Method) == event.Get
+}
+
+func isPieceName(file []byte) bool {
+	return bytes.ContainsAny(file, "gGkK") && piecePattern.Match(file)
+}
+
+func namesOtherFile(path, query []byte) bool {
+	names := func(s []byte) bool { return bytes.IndexByte(s, '.') >= 0 && otherFilePattern.Match(s) }
+	return names(path) || names(query)
+}
+
+// playsRanges tells playback from a browser's other uses of ranges: showing a PDF, and resuming a download.
+func playsRanges(c client, size int64, path, query []byte) bool {
+	if c != browser {
+		return c != otherClient
+	}
+	if isDocumentRange(size) {
+		return false
+	}
+	isDownload := bytes.Contains(path, []byte("/download")) || bytes.Contains(path, []byte("/Download"))
+	return !isDownload || mediaFilePattern.Match(path) || mediaFilePattern.Match(query)
+}
+
+// isDocumentRange reports whether a size is one that PDF viewers ask for: a
+// multiple of 64 KiB, to which some logs add the headers. Whole mebibytes are
+// not, since many servers send video in those.
+func isDocumentRange(size int64) bool {
+	const chunk, headers, mebibyte = 64 << 10, 1 << 10, 1 << 20
+	if size < mebibyte {
+		return size%chunk < headers
+	}
+	return size%chunk == 0 && size%mebibyte != 0
+}
+
+// A client is a sort of program, by what it can be expected to fetch.
+type client uint8
+
+const (
+	otherClient client = iota // download tools, package managers, robots and all that is unknown
+	browser
+	mediaApp   // plays media, and also fetches feeds and pictures
+	barePlayer // fetches next to nothing but media
+)
+
+var (
+	barePlayers = []string{
+		"AppleCoreMedia", "ExoPlayer", "AndroidXMedia3", "stagefright", "VLC", "Lavf", "mpv", "MPlayer", "GStreamer", "QuickTime",
+		"NSPlayer", "Windows-Media-Player", "Winamp", "foobar2000", "Music Player Daemon", "Audacious", "AIMP", "BASS/",
+	}
+	mediaApps = []string{"Kodi", "Roku", "Sonos", "iTunes", "Infuse", "AppleTV"}
+)
+
+func clientOf(userAgent []byte) client {
+	has := func(name string) bool { return strings.Contains(view(userAgent), name) }
+	switch {
+	// Sync clients and robots also open with "Mozilla/", but name no engine or say "compatible".
+	case bytes.HasPrefix(userAgent, []byte("Mozilla/")) && (has("AppleWebKit/") || has("Gecko/")):
+		if has("compatible;") {
+			return otherClient
+		}
+		return browser
+	case slices.ContainsFunc(barePlayers, has):
+		return barePlayer
+	case slices.ContainsFunc(mediaApps, has):
+		return mediaApp
+	}
+	return otherClient
+}

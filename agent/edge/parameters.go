@@ -1,0 +1,128 @@
+package edge
+
+import (
+	"bytes"
+	"hash/maphash"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/viewtally/viewtally/internal/media"
+)
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+// genericWords say how media is served, and not which.
+var genericWords = setOf(`api rest v1 v2 v3 cgi-bin app hls dash live vod media video videos audio stream streams streaming
+	play player playback watch listen get fetch serve download file files content proxy index master main playlist manifest
+	segment chunk getvideo getfile getmedia getstream videoplayback`)
+
+// namingWords are what a query parameter is called if it names a video, alone or before "id", "name" or "path".
+var namingWords = setOf(`id src file path name url uri vid video stream channel cam camera track song media item asset content
+	clip movie episode title slug station mount recording lesson`)
+
+// namesNoVideo reports whether a path says only how media is served, as /rest/stream.view does.
+func namesNoVideo(path []byte) bool {
+	const longest = 64
+	if len(path) == 0 || len(path) > longest {
+		return false
+	}
+	extension := extensionOf(path)
+	stem := bytes.TrimSuffix(path[:len(path)-len(extension)], []byte("."))
+	if len(stem) == 0 || isDigit(stem[len(stem)-1]) {
+		return false // Most segments end here.
+	}
+	var lower [longest]byte
+	folders := bytes.Trim(appendLower(lower[:0], stem), "/")
+	depth := bytes.Count(folders, []byte("/"))
+	i := 0
+	for part := range bytes.SplitSeq(folders, []byte("/")) {
+		// A script may have any name, and an application may be installed under any.
+		free := i == depth && isScript(extension) || i == 0 && (isScript(extension) || len(extension) == 0 && depth > 1)
+		if !genericWords[string(part)] && (!free || slices.ContainsFunc(part, isDigit)) {
+			return false
+		}
+		i++
+	}
+	return true
+}
+
+// namingParameters yields the name and value of each parameter that, by its name, may say which video is wanted.
+func namingParameters(path, query []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for pair := range bytes.SplitSeq(query, []byte("&")) {
+			name, value, _ := bytes.Cut(pair, []byte("="))
+			// After a file's name, "v" defeats caches; with dots in its value it is a protocol's version.
+			isVideo := string(name) == "v" && hidesItsType(path) && !bytes.Contains(value, []byte("."))
+			if len(value) > 0 && (isVideo || isNamingWord(name)) && !yield(name, value) {
+				return
+			}
+		}
+	}
+}
+
+func isNamingWord(name []byte) bool {
+	var lower [32]byte
+	word := appendLower(lower[:0], name)
+	for _, suffix := range []string{"id", "name", "path"} {
+		if first, found := bytes.CutSuffix(word, []byte(suffix)); found && namingWords[string(bytes.TrimSuffix(first, []byte("_")))] {
+			return true
+		}
+	}
+	return namingWords[string(word)]
+}
+
+// A lostParameter is a query parameter that may name the video where the path does not, and that is not kept.
+type lostParameter struct {
+	path, name string
+	value      uint64 // a hash of the first one seen
+	varies     bool
+	// maybeSession is set for a bare "id" on a stream's own files, where it is as often the play's as the video's.
+	maybeSession bool
+}
+
+// lostParameters holds the first few that a log shows.
+type lostParameters [8]lostParameter
+
+// note looks at the query of a request whose path names no video.
+func (l *lostParameters) note(path, query []byte, class media.Class, othersKept bool) {
+	for name, value := range namingParameters(path, query) {
+		maybeSession := string(name) == "id" && (class == media.Manifest || class == media.Segment)
+		if !maybeSession || !othersKept {
+			l.add(lostParameter{path: view(path), name: view(name), value: maphash.Bytes(seed, value), maybeSession: maybeSession})
+		}
+	}
+}
+
+// add copies the texts that it keeps.
+func (l *lostParameters) add(other lostParameter) {
+	for i := range l {
+		known := &l[i]
+		if known.name == "" {
+			*known = other
+			known.path, known.name = strings.Clone(other.path), strings.Clone(other.name)
+			return
+		}
+		if known.name == other.name && known.path == other.path {
+			known.varies = known.varies || other.varies || known.value != other.value
+			return
+		}
+	}
+}
+
+// telling returns a parameter that tells videos apart, if there is one.
+func (l *lostParameters) telling() (lostParameter, bool) {
+	hasBetter := slices.ContainsFunc(l[:], func(p lostParameter) bool { return p.name != "" && !p.maybeSession })
+	for _, p := range l {
+		if p.varies && (!p.maybeSession || !hasBetter) {
+			return p, true
+		}
+	}
+	return lostParameter{}, false
+}
