@@ -3,13 +3,11 @@ package edge
 import (
 	"bytes"
 	"errors"
-	"hash/maphash"
 
 	"github.com/viewtally/viewtally/agent/logformat"
 	"github.com/viewtally/viewtally/internal/cmcd"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/media"
-	"github.com/viewtally/viewtally/internal/short"
 )
 
 var (
@@ -52,7 +50,10 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 			class, e.Kind = media.Other, event.KeptRequest
 		}
 	}
-	e.Path = r.scrubPath(e.Path, stem)
+	numbered := stem > 0 && isDigit(e.Path[stem-1]) // as most segments are
+	if !r.plainPaths.isPlain(e.Path[:stem]) {
+		e.Path = r.scrubPath(e.Path)
+	}
 	if len(e.CMCD) > 0 {
 		e.CMCD = r.scrubContentID(e.CMCD)
 	}
@@ -62,11 +63,14 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 	if len(e.CMCD) > event.MaxText {
 		e.CMCD = nil
 	}
-	if len(query) > 0 && len(e.Params) == 0 && namesNoVideo(e.Path) && delivered(record, event.UnknownBytes) {
+	if len(query) > 0 && !numbered && len(e.Params) == 0 && namesNoVideo(e.Path) && delivered(record, event.UnknownBytes) {
 		r.tally.parameters.note(e.Path, query, class, filters.params != nil)
 	}
-	e.Host = r.hostOf(authority, record.Host)
-	e.Referrer = readPublicHost(afterScheme(record.Referrer), &r.referrer)
+	e.Host = r.edge.host
+	if len(authority) > 0 || len(record.Host) > 0 {
+		e.Host = r.hostOf(authority, record.Host)
+	}
+	e.Referrer = r.referrers.hostOf(afterScheme(record.Referrer))
 	return class, nil
 }
 
@@ -116,32 +120,13 @@ func (r *Reader) noteSkipped(path, query []byte) {
 // shownPath returns a path as an event would have it.
 func (r *Reader) shownPath(path []byte) []byte {
 	path, _ = r.edge.filters.redact.hide(withoutParameters(path), nil)
-	_, stem := media.Classify(path)
-	return r.scrubPath(path, stem)
+	return r.scrubPath(path)
 }
 
-// scrubPath returns a path without its secrets, given its length without a media extension.
-func (r *Reader) scrubPath(path []byte, stem int) []byte {
-	file := short.LastIndex(path, '/') + 1
-	if r.isPlainFolder(path[:file]) && (stem-file < shortestSecret || !mayHoldSecret(path[file:stem])) {
-		return path
-	}
+// scrubPath returns a path without its secrets.
+func (r *Reader) scrubPath(path []byte) []byte {
 	client, _ := r.client()
 	return pathScrubber{r.edge, client, r.record.Time}.scrub(path)
-}
-
-// isPlainFolder is the opposite of mayHoldSecret, with a memory.
-func (r *Reader) isPlainFolder(folder []byte) bool {
-	hash := maphash.Bytes(seed, folder)
-	slot := &r.plainFolders[hash%uint64(len(r.plainFolders))]
-	if *slot == hash {
-		return true
-	}
-	if mayHoldSecret(folder) {
-		return false
-	}
-	*slot = hash
-	return true
 }
 
 // scrubContentID takes the secrets out of the one free text in CMCD, which many players set to the manifest's URL.
@@ -162,8 +147,7 @@ func (r *Reader) scrubContentID(kept []byte) []byte {
 	scrubbed := append(bytes.Clone(kept[:start]), scrub(id[:path])...)
 	if path < len(id) {
 		withoutQuery := urlQueryPattern.ReplaceAll(id[path:], []byte("$1"))
-		_, stem := media.Classify(withoutQuery)
-		scrubbed = append(scrubbed, r.scrubPath(withoutQuery, stem)...)
+		scrubbed = append(scrubbed, r.scrubPath(withoutQuery)...)
 	}
 	return append(scrubbed, kept[end:]...)
 }
@@ -173,12 +157,11 @@ func (r *Reader) hostOf(authority, logged []byte) []byte {
 	if len(authority) == 0 {
 		authority = logged
 	}
-	if len(authority) > 0 {
-		if host := readPublicHost(authority, &r.host); len(host) > 0 && !bytes.Equal(host, someAddress) {
-			return host
-		}
+	host := r.hosts.hostOf(authority)
+	if len(host) == 0 || bytes.Equal(host, someAddress) {
+		return r.edge.host
 	}
-	return r.edge.host
+	return host
 }
 
 func (r *Reader) keptCMCD(query, headers []byte) []byte {

@@ -35,8 +35,8 @@ func namesNoVideo(path []byte) bool {
 	}
 	extension := extensionOf(path)
 	stem := bytes.TrimSuffix(path[:len(path)-len(extension)], []byte("."))
-	if len(stem) == 0 || isDigit(stem[len(stem)-1]) {
-		return false // Most segments end here.
+	if len(stem) == 0 {
+		return false
 	}
 	var lower [longest]byte
 	folders := bytes.Trim(appendLower(lower[:0], stem), "/")

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/dchest/siphash"
 
@@ -24,6 +23,8 @@ var (
 	// digestPattern matches MD5, SHA-1 and SHA-256, in hex and in base64.
 	digestPattern = regexp.MustCompile(`^([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|[0-9a-fA-F]{64}|([\w-]{22}|[\w-]{27}|[\w-]{43})(=|%3[dD]){0,2})$`)
 )
+
+const shortestWowzaName = len("_w1_tk") + 16
 
 // withoutParameters returns a path without the session ids that servlets put
 // after a semicolon, and without any parameters after a media file's name.
@@ -166,37 +167,4 @@ func (e *Edge) hashSecret(secret []byte) uint64 {
 
 func (e *Edge) appendStandIn(dst, secret []byte) []byte {
 	return media.AppendStandIn(dst, e.hashSecret(secret))
-}
-
-// mayHoldSecret is false for the folders and file stems that a pathScrubber
-// leaves alone, whoever asks for them and when. It is far quicker.
-func mayHoldSecret(text []byte) bool {
-	var dots, digits int
-	for i, c := range text {
-		if isDigit(c) {
-			digits++
-			continue
-		}
-		switch c {
-		case '=', ',', ';', ':', '@':
-			return true
-		case '.':
-			dots++
-		case '/':
-			if digits == 10 {
-				return true
-			}
-		case '_':
-			if strings.HasPrefix(view(text[i:]), "_tk") {
-				return true
-			}
-		case '%':
-			if escape := view(text[i:]); strings.HasPrefix(escape, "%3") || strings.HasPrefix(escape, "%4") ||
-				strings.HasPrefix(escape, "%2") && len(escape) > 2 && isLetter(escape[2]) {
-				return true
-			}
-		}
-		digits = 0
-	}
-	return dots >= 2
 }

@@ -52,9 +52,10 @@ type Reader struct {
 	countriesVersion int // that gave the cached viewers their countries
 	beacon           viewer
 	userAgents       userAgentCache
-	plainFolders     [1 << 11]uint64 // hashes of folders that hold no secret
+	hosts, referrers hostCache
+	plainPaths       plainPaths
 
-	hashed, host, referrer, params, decoded, cmcd []byte // reused from line to line
+	hashed, params, decoded, cmcd []byte // reused from line to line
 }
 
 // NewReader returns a reader at the start of a file.
@@ -98,7 +99,12 @@ func (r *Reader) read(line []byte, parts uint8, e *event.Event) Outcome {
 	v, userAgentHash := r.loggedViewer(record)
 	v.fill(e, userAgentHash)
 	e.UserAgent = r.userAgents.scrubbed(record.UserAgent, userAgentHash)
-	e.User, e.UserIsViewer = r.user()
+	e.User, e.UserIsViewer = 0, len(record.Viewer) > 0
+	if e.UserIsViewer {
+		e.User = r.edge.MessageViewer(record.Viewer)
+	} else if len(record.User) > 0 {
+		e.User = r.edge.MessageViewer(record.User)
+	}
 	e.Time, e.Status, e.Bytes = record.Time, record.Status, record.Bytes
 	e.Duration = event.DurationOf(record.Duration, record.TimeIsStart)
 	e.Method = event.ParseMethod(record.Method)

@@ -111,7 +111,7 @@ func scrubUserAgent(userAgent []byte) []byte {
 	if bytes.HasPrefix(userAgent, []byte("http")) && !bytes.Contains(userAgent, []byte(" ")) {
 		if rest := afterScheme(userAgent); rest != nil {
 			scheme := userAgent[:len(userAgent)-len(rest)]
-			userAgent = append(bytes.Clone(scheme), readHost(rest, new([]byte))...)
+			userAgent = append(bytes.Clone(scheme), readHost(rest)...)
 		}
 	}
 	userAgent = scrub(userAgent)

@@ -2,13 +2,18 @@ package edge
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"unsafe"
 
 	"github.com/viewtally/viewtally/internal/short"
 )
 
-const maxHost = 253
+const (
+	maxHost          = 253
+	longestAuthority = 1024 // with user and port
+)
 
 // someAddress stands for an IP address in a referrer or a user agent, which may be the viewer's own.
 var someAddress = []byte("ip-address")
@@ -50,52 +55,55 @@ func afterScheme(url []byte) []byte {
 	return rest
 }
 
-// What most host names are made of. The weights add up to the number of digits, in the upper bits.
-const (
-	plainByte = 1
-	digitByte = 1 << 20
-)
+// A hostCache saves reading a host again. A log has few, so most lines cost one comparison.
+type hostCache [1 << 8]struct {
+	authority []byte // as logged, with any port
+	host      []byte
+}
 
-var hostBytes = func() (weights [256]uint32) {
-	for _, c := range "abcdefghijklmnopqrstuvwxyz.-" {
-		weights[c] = plainByte
+// hostOf is readHost, but also returns someAddress for a name that spells one
+// out. The result lasts until the next call.
+func (c *hostCache) hostOf(s []byte) []byte {
+	if len(s) == 0 {
+		return nil
 	}
-	for _, c := range "0123456789" {
-		weights[c] = digitByte
+	if slash := bytes.IndexByte(s, '/'); slash >= 0 {
+		s = s[:slash]
 	}
-	return weights
-}()
-
-// readPublicHost is readHost, but also returns someAddress for a name that spells one out.
-func readPublicHost(s []byte, scratch *[]byte) []byte {
-	// One pass settles the usual name, which is plain and has too few digits for an address.
-	const fewestDigits = 3
-	end, sum := 0, uint32(0)
-	for ; end < len(s) && hostBytes[s[end]] != 0; end++ {
-		sum += hostBytes[s[end]]
+	hash := uint64(len(s))
+	if len(s) >= 8 {
+		high, low := bits.Mul64(binary.LittleEndian.Uint64(s), binary.LittleEndian.Uint64(s[len(s)-8:])+hash)
+		hash = (high ^ low) >> 32
+	} else if len(s) > 0 {
+		hash += uint64(s[0]) << 3
 	}
-	host := s[:end]
-	if end == 0 || end > maxHost || s[end-1] < 'a' || end < len(s) && s[end] != '/' {
-		host = readHost(s, scratch)
-	} else if sum < fewestDigits*digitByte {
-		return host
+	slot := &c[hash%uint64(len(c))]
+	if bytes.Equal(s, slot.authority) {
+		return slot.host
 	}
-	if len(host) > 0 && embedsAddress(host) {
-		return someAddress
+	s = authorityOf(s)
+	if len(s) > longestAuthority {
+		return nil
 	}
-	return host
+	slot.authority = append(slot.authority[:0], s...)
+	slot.host = appendHost(slot.host[:0], slot.authority)
+	if embedsAddress(slot.host) {
+		slot.host = append(slot.host[:0], someAddress...)
+	}
+	return slot.host
 }
 
 // readHost returns the host that s opens with, in lower case and without user
-// or port, in scratch. It returns someAddress for an IP address, and nothing
-// for what is no host.
-func readHost(s []byte, scratch *[]byte) []byte {
-	end := 0
-	for end < len(s) && s[end] != '/' && s[end] != '?' && s[end] != '#' {
-		end++
+// or port. It returns someAddress for an IP address, and nothing for what is no host.
+func readHost(s []byte) []byte { return appendHost(nil, authorityOf(s)) }
+
+func authorityOf(s []byte) []byte {
+	for i, c := range s {
+		if c == '/' || c == '?' || c == '#' {
+			return s[:i]
+		}
 	}
-	*scratch = appendHost((*scratch)[:0], s[:end])
-	return *scratch
+	return s
 }
 
 func appendHost(dst, authority []byte) []byte {
@@ -134,7 +142,7 @@ func parseHostOption(option string) ([]byte, error) {
 	if rest := afterScheme(name); rest != nil {
 		name = rest
 	}
-	host := readHost(name, new([]byte))
+	host := readHost(name)
 	if option != "" && (len(host) == 0 || bytes.Equal(host, someAddress)) {
 		return nil, fmt.Errorf("--host: %q is not a host name such as videos.example.com", option)
 	}

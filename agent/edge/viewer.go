@@ -78,17 +78,6 @@ func (r *Reader) refreshCountries() {
 	}
 }
 
-// user returns the hash of the field that --viewer names or, where the line lacks it, of the signed-in user.
-func (r *Reader) user() (hash uint64, isViewer bool) {
-	switch {
-	case len(r.record.Viewer) > 0:
-		return r.edge.MessageViewer(r.record.Viewer), true
-	case len(r.record.User) > 0:
-		return r.edge.MessageViewer(r.record.User), false
-	}
-	return 0, false
-}
-
 // client returns who made the last request: an address or, if that is what was logged, a name.
 func (r *Reader) client() (address netip.Addr, name []byte) {
 	// Some servers log X-Forwarded-For in place of the client.

@@ -21,6 +21,13 @@ const longestExtension = len("m3u8")
 // Classify returns the class of a path, which must have no query, and the
 // path's length without its extension. Case does not matter.
 func Classify[T string | []byte](path T) (class Class, stem int) {
+	// Most requests are for segments, so their two usual extensions skip the search.
+	switch n := len(path); {
+	case n >= 3 && string(path[n-3:]) == ".ts":
+		return Segment, n - 3
+	case n >= 4 && string(path[n-4:]) == ".m4s":
+		return Segment, n - 4
+	}
 	var lower [longestExtension]byte
 	for n := 0; n <= longestExtension && n < len(path); n++ {
 		c := path[len(path)-1-n]
