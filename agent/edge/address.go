@@ -70,8 +70,8 @@ func hasQuad(s []byte, separator byte) bool {
 
 // These find what may be an IPv6 address that a client can have: a global, a private or a link-local one.
 var (
-	ipv6Pattern       = regexp.MustCompile(`(?i)[23f][0-9a-f]{3}(:[0-9a-f]{0,4}){2,7}`)
-	dashedIPv6Pattern = regexp.MustCompile(`[23f][0-9a-f]{3}(-[0-9a-f]{0,4}){2,7}`)
+	ipv6Pattern       = regexp.MustCompile(`(?i)([23][0-9a-f]{3}|f[cd][0-9a-f]{2}|fe80)(:[0-9a-f]{0,4}){2,7}`)
+	dashedIPv6Pattern = regexp.MustCompile(`([23][0-9a-f]{3}|f[cd][0-9a-f]{2}|fe80)(-[0-9a-f]{0,4}){2,7}`)
 )
 
 // isIPv6 checks a match of those patterns, which may have taken in a separator that follows the address.

@@ -25,11 +25,13 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 		query = bytes.TrimPrefix(record.Query, []byte("?"))
 	}
 	class, stem := media.Classify(path)
+	if class == media.Other && bytes.IndexByte(path, ';') >= 0 {
+		path = withoutParameters(path)
+		class, stem = media.Classify(path)
+	}
 	r.evidence = byExtension
 	if class == media.Other {
-		path = withoutParameters(path)
 		class, r.evidence = r.findEvidence(path, query, isBeacon)
-		_, stem = media.Classify(path)
 	}
 	if filters.drop != nil && r.evidence != noEvidence && filters.drop.match(path) {
 		return class, errDropped
@@ -51,9 +53,7 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 		}
 	}
 	numbered := stem > 0 && isDigit(e.Path[stem-1]) // as most segments are
-	if !r.plainPaths.isPlain(e.Path[:stem]) {
-		e.Path = r.scrubPath(e.Path)
-	}
+	e.Path = r.paths.scrub(e.Path, stem, &r.path)
 	if len(e.CMCD) > 0 {
 		e.CMCD = r.scrubContentID(e.CMCD)
 	}
@@ -74,13 +74,10 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 	return class, nil
 }
 
-// findEvidence judges a request whose path, as it was sent, had no media extension.
+// findEvidence judges a request whose path has no media extension.
 func (r *Reader) findEvidence(path, query []byte, isBeacon bool) (media.Class, evidence) {
 	if path == nil {
 		return media.Other, noEvidence
-	}
-	if class, _ := media.Classify(path); class != media.Other {
-		return class, byExtension
 	}
 	hidden := hidesItsType(path)
 	found, decisive := noEvidence, false
@@ -123,10 +120,10 @@ func (r *Reader) shownPath(path []byte) []byte {
 	return r.scrubPath(path)
 }
 
-// scrubPath returns a path without its secrets.
+// scrubPath returns a path without its secrets. Unlike the path of an event, it takes no buffer of the reader's.
 func (r *Reader) scrubPath(path []byte) []byte {
-	client, _ := r.client()
-	return pathScrubber{r.edge, client, r.record.Time}.scrub(path)
+	_, stem := media.Classify(path)
+	return r.paths.scrub(path, stem, new([]byte))
 }
 
 // scrubContentID takes the secrets out of the one free text in CMCD, which many players set to the manifest's URL.

@@ -2,13 +2,11 @@ package edge
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/viewtally/viewtally/agent/logformat"
 	"github.com/viewtally/viewtally/internal/event"
-	"github.com/viewtally/viewtally/internal/short"
 )
 
 // An evidence is what shows that a request was for media or a manifest.
@@ -81,33 +79,18 @@ func extensionOf(path []byte) []byte {
 	return nil
 }
 
-func isScript(extension []byte) bool {
-	var lower [16]byte
-	switch string(appendLower(lower[:0], extension)) {
-	case "php", "asp", "aspx", "ashx", "axd", "jsp", "do", "action", "cgi", "fcgi", "pl", "cfm", "view":
-		return true
-	}
-	return false
+func withoutExtension(path []byte) []byte {
+	return bytes.TrimSuffix(path[:len(path)-len(extensionOf(path))], []byte("."))
 }
 
 // hidesItsType reports whether a path has no extension, or only that of the script that answers.
 func hidesItsType(path []byte) bool {
 	extension := extensionOf(path)
-	return len(extension) == 0 || isScript(extension)
+	return len(extension) == 0 || scriptExtensions.has(extension)
 }
 
 // sizeable is the least response that is taken for media by how it was fetched.
 const sizeable = 64 << 10
-
-var (
-	piecePattern = regexp.MustCompile(`(?i)(^|[^a-z])(seg|segment|frag|fragment|chunk)[-_]?\d+([-_][av]?\d+)*$`)
-	// otherFilePattern finds a download's name in a folder or a query, as in /get.php?file=a.zip.
-	otherFilePattern = regexp.MustCompile(`(?i)\.(pdf|epub|zip|7z|rar|tar|t?gz|xz|zst|iso|img|exe|msi|dmg|pkg|deb|rpm|apk|jar|` +
-		`docx?|xlsx?|pptx?|csv|jpe?g|png|gif|webp|tiff?)($|[/&])`)
-	mediaFilePattern = regexp.MustCompile(`(?i)\.(mp[34]|m4[av]|webm|mkv|mov|ogg|opus|flac|wav)($|[/&])`)
-	// Players also fetch pictures, subtitles and lists of channels.
-	besideMediaPattern = regexp.MustCompile(`(?i)coverart|artwork|/covers?\b|/images?\b|/posters?\b|thumb|subtitle|xmltv|/epg\b|type=m3u`)
-)
 
 // evidenceOfFetch judges a request for a path that hides its type by who fetched how much of it.
 func evidenceOfFetch(record *logformat.Record, path, query []byte) evidence {
@@ -115,22 +98,21 @@ func evidenceOfFetch(record *logformat.Record, path, query []byte) evidence {
 		return noEvidence
 	}
 	found := noEvidence
-	file := path[short.LastIndex(path, '/')+1:]
 	switch {
 	case record.Status == 206:
 		if playsRanges(clientOf(record.UserAgent), record.Bytes, path, query) {
 			found = byRange
 		}
 	case clientOf(record.UserAgent) == barePlayer:
-		if !besideMediaPattern.Match(path) && !besideMediaPattern.Match(query) {
+		if !isBesideMedia(path, query) {
 			found = byPlayer
 		}
-	case len(file) > 0 && isDigit(file[len(file)-1]) && isPieceName(file):
+	case isPieceName(path):
 		if clientOf(record.UserAgent) != otherClient {
 			found = byPieceName
 		}
 	}
-	if found != noEvidence && namesOtherFile(path, query) {
+	if found != noEvidence && namesFile(path, query, isOtherFile) {
 		return noEvidence
 	}
 	return found
@@ -141,13 +123,42 @@ func delivered(record *logformat.Record, size int64) bool {
 	return record.Bytes >= size && (record.Status == 200 || record.Status == 206) && event.ParseMethod(record.Method) == event.Get
 }
 
-func isPieceName(file []byte) bool {
-	return bytes.ContainsAny(file, "gGkK") && piecePattern.Match(file)
+// isPieceName reports whether a path ends in a numbered piece, such as seg-12-v1-a1 or Frag3.
+func isPieceName(path []byte) bool {
+	if len(path) == 0 || !isDigit(path[len(path)-1]) {
+		return false
+	}
+	end := len(path)
+	for end > 0 && (isDigit(path[end-1]) || strings.IndexByte("-_av", path[end-1]) >= 0) {
+		end--
+	}
+	start := end
+	for start > 0 && isLetter(path[start-1]) {
+		start--
+	}
+	return pieceWords.has(path[start:end])
 }
 
-func namesOtherFile(path, query []byte) bool {
-	names := func(s []byte) bool { return bytes.IndexByte(s, '.') >= 0 && otherFilePattern.Match(s) }
-	return names(path) || names(query)
+// namesFile reports whether a folder or a parameter's value, as in
+// /get.php?file=a.zip, has an extension that the test accepts.
+func namesFile(path, query []byte, accepts func(name []byte) bool) bool {
+	names := func(s []byte, separator string) bool {
+		return bytes.IndexByte(s, '.') >= 0 && slices.ContainsFunc(bytes.Split(s, []byte(separator)), accepts)
+	}
+	return names(path, "/") || names(query, "&")
+}
+
+func isOtherFile(name []byte) bool { return otherExtensions.has(extensionOf(name)) }
+
+// isBesideMedia reports whether a request is for something else that players
+// fetch: a picture, subtitles or a list of channels.
+func isBesideMedia(path, query []byte) bool {
+	for part := range bytes.SplitSeq(path, []byte("/")) {
+		if besideMediaWords.has(withoutExtension(part)) {
+			return true
+		}
+	}
+	return bytes.Contains(query, []byte("type=m3u"))
 }
 
 // playsRanges tells playback from a browser's other uses of ranges: showing a PDF, and resuming a download.
@@ -159,7 +170,7 @@ func playsRanges(c client, size int64, path, query []byte) bool {
 		return false
 	}
 	isDownload := bytes.Contains(path, []byte("/download")) || bytes.Contains(path, []byte("/Download"))
-	return !isDownload || mediaFilePattern.Match(path) || mediaFilePattern.Match(query)
+	return !isDownload || namesFile(path, query, isMedia)
 }
 
 // isDocumentRange reports whether a size is one that PDF viewers ask for: a

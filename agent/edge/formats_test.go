@@ -232,3 +232,28 @@ func BenchmarkLine(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkPath reads lines whose paths need more than the quick look, and lines that are skipped.
+func BenchmarkPath(b *testing.B) {
+	for name, path := range map[string]string{
+		"signed":     "/exp=1893456000~acl=%%2F*~hmac=8f14e45fceea167a%x/vod/42/720p/seg_%d.ts",
+		"urlset":     "/hls/film%d_,360,720,.mp4.urlset/seg-%d-v1-a1.ts",
+		"unified":    "/vod/film%d.ism/film-audio_eng=128000-video=1000000-%d.ts",
+		"picture":    "/thumbs/%d/%d.jpg",
+		"page":       "/articles/%d/%d",
+		"bare-piece": "/vod/%d/720p/seg-%d",
+	} {
+		b.Run(name, func(b *testing.B) {
+			var lines [][]byte
+			for i, q := range audience(20_000, browsers...) {
+				q.path, q.size = fmt.Sprintf(path, i%200, i/200), q.size/8
+				lines = append(lines, []byte(q.combined()))
+			}
+			reader := newEdge(b, edge.Options{}).NewReader()
+			var e event.Event
+			for i := 0; b.Loop(); i++ {
+				reader.Line(lines[i%len(lines)], &e)
+			}
+		})
+	}
+}

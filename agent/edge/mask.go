@@ -31,7 +31,7 @@ var (
 
 // mask returns the start of a line, fit to be shown and stored. The line's
 // format is unknown, so any word may be a name or a secret: each becomes "x",
-// and each number "0".
+// and each number "N".
 func mask(line []byte) string {
 	const shown, examined = 200, 1024
 	line = logformat.Trim(line)
@@ -57,7 +57,7 @@ func shapeOf(s string) string {
 		}
 		shape.WriteString(s[done:start])
 		if strings.Trim(s[start:end], "0123456789") == "" {
-			shape.WriteByte('0')
+			shape.WriteByte('N')
 		} else {
 			shape.WriteByte('x')
 		}

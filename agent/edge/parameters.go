@@ -10,42 +10,17 @@ import (
 	"github.com/viewtally/viewtally/internal/media"
 )
 
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
-// genericWords say how media is served, and not which.
-var genericWords = setOf(`api rest v1 v2 v3 cgi-bin app hls dash live vod media video videos audio stream streams streaming
-	play player playback watch listen get fetch serve download file files content proxy index master main playlist manifest
-	segment chunk getvideo getfile getmedia getstream videoplayback`)
-
-// namingWords are what a query parameter is called if it names a video, alone or before "id", "name" or "path".
-var namingWords = setOf(`id src file path name url uri vid video stream channel cam camera track song media item asset content
-	clip movie episode title slug station mount recording lesson`)
-
 // namesNoVideo reports whether a path says only how media is served, as /rest/stream.view does.
 func namesNoVideo(path []byte) bool {
-	const longest = 64
-	if len(path) == 0 || len(path) > longest {
-		return false
-	}
 	extension := extensionOf(path)
-	stem := bytes.TrimSuffix(path[:len(path)-len(extension)], []byte("."))
-	if len(stem) == 0 {
-		return false
-	}
-	var lower [longest]byte
-	folders := bytes.Trim(appendLower(lower[:0], stem), "/")
+	isScript := scriptExtensions.has(extension)
+	folders := bytes.Trim(withoutExtension(path), "/")
 	depth := bytes.Count(folders, []byte("/"))
 	i := 0
 	for part := range bytes.SplitSeq(folders, []byte("/")) {
 		// A script may have any name, and an application may be installed under any.
-		free := i == depth && isScript(extension) || i == 0 && (isScript(extension) || len(extension) == 0 && depth > 1)
-		if !genericWords[string(part)] && (!free || slices.ContainsFunc(part, isDigit)) {
+		free := i == depth && isScript || i == 0 && (isScript || len(extension) == 0 && depth > 1)
+		if len(part) > 0 && !genericWords.has(part) && (!free || slices.ContainsFunc(part, isDigit)) {
 			return false
 		}
 		i++
@@ -71,11 +46,11 @@ func isNamingWord(name []byte) bool {
 	var lower [32]byte
 	word := appendLower(lower[:0], name)
 	for _, suffix := range []string{"id", "name", "path"} {
-		if first, found := bytes.CutSuffix(word, []byte(suffix)); found && namingWords[string(bytes.TrimSuffix(first, []byte("_")))] {
+		if first, found := bytes.CutSuffix(word, []byte(suffix)); found && namingWords.has(bytes.TrimSuffix(first, []byte("_"))) {
 			return true
 		}
 	}
-	return namingWords[string(word)]
+	return namingWords.has(word)
 }
 
 // A lostParameter is a query parameter that may name the video where the path does not, and that is not kept.

@@ -3,7 +3,7 @@ package edge
 import (
 	"bytes"
 	"fmt"
-	"net/netip"
+	"hash/maphash"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,8 +24,6 @@ var (
 	digestPattern = regexp.MustCompile(`^([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|[0-9a-fA-F]{64}|([\w-]{22}|[\w-]{27}|[\w-]{43})(=|%3[dD]){0,2})$`)
 )
 
-const shortestWowzaName = len("_w1_tk") + 16
-
 // withoutParameters returns a path without the session ids that servlets put
 // after a semicolon, and without any parameters after a media file's name.
 // Others stay, since one may name the video.
@@ -45,17 +43,50 @@ func isMedia(path []byte) bool {
 	return class != media.Other
 }
 
-// A pathScrubber replaces the secrets in one request's path with stand-ins.
-// These are keyed hashes, because a secret may be all that tells two videos apart.
+// A pathScrubber replaces the secrets in requests' paths with stand-ins. These
+// are keyed hashes, because a secret may be all that tells two videos apart.
 type pathScrubber struct {
 	edge   *Edge
-	client netip.Addr
-	time   int64 // of the request, in Unix milliseconds
+	record *logformat.Record // the current request
+
+	folders [1 << 11]memo
+	// circumstantial is set when a verdict rests on who made the request, or when, and so cannot be remembered.
+	circumstantial bool
 }
 
-func (p pathScrubber) scrub(path []byte) []byte {
-	parts := bytes.Split(withoutParameters(path), []byte("/"))
-	folders, file := parts[:len(parts)-1], parts[len(parts)-1]
+// scrub returns a path without its secrets, in scratch if it had any. Stem is
+// the path's length without a media extension.
+func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) []byte {
+	file, plain := splitFile(path[:stem])
+	folder := path[:file]
+	hash := maphash.Bytes(seed, folder)
+	slot := &p.folders[hash%uint64(len(p.folders))]
+	if slot.hash != hash {
+		p.circumstantial = false
+		slot.set(hash, folder, p.scrubFolder(folder))
+		if p.circumstantial {
+			slot.hash = 0
+		}
+	}
+	if plain && slot.scrubbed == nil {
+		return path
+	}
+	*scratch = append((*scratch)[:0], slot.result(folder)...)
+	if plain {
+		*scratch = append(*scratch, path[file:]...)
+	} else {
+		*scratch = p.appendFile(*scratch, withoutParameters(path[file:]))
+	}
+	return *scratch
+}
+
+// scrubFolder takes a path up to its last slash.
+func (p *pathScrubber) scrubFolder(path []byte) []byte {
+	if !mayHoldSecret(path) {
+		return path
+	}
+	folders := bytes.Split(withoutParameters(path), []byte("/"))
+	folders = folders[:len(folders)-1]
 	scrubbed := make([]byte, 0, len(path))
 	for i := 0; i < len(folders); i++ {
 		switch {
@@ -72,11 +103,11 @@ func (p pathScrubber) scrub(path []byte) []byte {
 		}
 		scrubbed = append(scrubbed, '/')
 	}
-	return p.appendFile(scrubbed, file)
+	return scrubbed
 }
 
 // isSecret reports whether a part of a path, as it was sent, is a signature or has the client's address.
-func (p pathScrubber) isSecret(part []byte) bool {
+func (p *pathScrubber) isSecret(part []byte) bool {
 	if bytes.IndexByte(part, '%') >= 0 {
 		part = logformat.AppendDecoded(nil, part, '%')
 	}
@@ -87,7 +118,12 @@ func (p pathScrubber) isSecret(part []byte) bool {
 	if media.IsSigned(view(part)) {
 		return !media.IsStandIn(view(part))
 	}
-	return !p.client.IsLoopback() && holdsAddress(part, p.client)
+	if (bytes.Count(part, []byte(".")) < 3 || !hasQuad(part, '.')) && bytes.Count(part, []byte(":")) < 2 {
+		return false
+	}
+	p.circumstantial = true
+	client, _ := p.edge.loggedClient(p.record)
+	return !client.IsLoopback() && holdsAddress(part, client)
 }
 
 // signatureLength returns how many folders the signature that opens them takes.
@@ -101,17 +137,18 @@ func signatureLength(folders [][]byte) int {
 
 // isSecureLink reports whether two folders, in either order, are a digest and the time at which it expires.
 // A time that has passed is more likely that of an upload, and the digest then the video's id.
-func (p pathScrubber) isSecureLink(a, b []byte) bool {
+func (p *pathScrubber) isSecureLink(a, b []byte) bool {
 	const longestLife = 5 * 365 * 24 * 60 * 60
 	if isUnixTime(a) {
 		a, b = b, a
 	}
-	if !isUnixTime(b) {
+	if !isUnixTime(b) || !digestPattern.Match(a) || !bytes.ContainsAny(a, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") {
 		return false
 	}
+	p.circumstantial = true
 	expiry, _ := strconv.ParseInt(string(b), 10, 64)
-	life := expiry - p.time/1000
-	return 0 <= life && life <= longestLife && digestPattern.Match(a) && bytes.ContainsAny(a, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+	life := expiry - p.record.Time/1000
+	return 0 <= life && life <= longestLife
 }
 
 func isUnixTime(part []byte) bool {
@@ -119,7 +156,7 @@ func isUnixTime(part []byte) bool {
 }
 
 // appendSigned appends a signed folder. One that is a name with a signature as its parameter keeps the name.
-func (p pathScrubber) appendSigned(dst, folder []byte) []byte {
+func (p *pathScrubber) appendSigned(dst, folder []byte) []byte {
 	name, signature, found := bytes.Cut(folder, []byte(";"))
 	if found && len(name) > 0 && !bytes.Contains(name, []byte("=")) && !p.isSecret(name) {
 		dst = append(p.appendWithoutEmail(dst, name), '/')
@@ -130,7 +167,7 @@ func (p pathScrubber) appendSigned(dst, folder []byte) []byte {
 
 // appendFile appends a file's name. A signature that follows a name becomes a
 // folder before it, so that the hub has only one place to look for stand-ins.
-func (p pathScrubber) appendFile(dst, file []byte) []byte {
+func (p *pathScrubber) appendFile(dst, file []byte) []byte {
 	_, end := media.Classify(file)
 	stem, extension := file[:end], file[end:]
 	if bytes.Contains(stem, []byte("_tk")) {
@@ -150,7 +187,7 @@ func (p pathScrubber) appendFile(dst, file []byte) []byte {
 
 // appendWithoutEmail gives an e-mail address a stand-in of its own kind, which
 // stays in a video's id: two people's files of one name are two videos.
-func (p pathScrubber) appendWithoutEmail(dst, part []byte) []byte {
+func (p *pathScrubber) appendWithoutEmail(dst, part []byte) []byte {
 	if bytes.IndexByte(part, '@') < 0 && !bytes.Contains(part, []byte("%40")) {
 		return append(dst, part...)
 	}

@@ -53,13 +53,17 @@ type Reader struct {
 	beacon           viewer
 	userAgents       userAgentCache
 	hosts, referrers hostCache
-	plainPaths       plainPaths
+	paths            pathScrubber
 
-	hashed, params, decoded, cmcd []byte // reused from line to line
+	hashed, path, params, decoded, cmcd []byte // reused from line to line
 }
 
 // NewReader returns a reader at the start of a file.
-func (e *Edge) NewReader() *Reader { return &Reader{edge: e, parser: e.format.NewParser()} }
+func (e *Edge) NewReader() *Reader {
+	r := &Reader{edge: e, parser: e.format.NewParser()}
+	r.paths.edge, r.paths.record = e, &r.record
+	return r
+}
 
 // Line reads one line, without its newline. If the outcome is Kept, it has
 // filled all of e but Source and Position.
@@ -98,7 +102,10 @@ func (r *Reader) read(line []byte, parts uint8, e *event.Event) Outcome {
 	}
 	v, userAgentHash := r.loggedViewer(record)
 	v.fill(e, userAgentHash)
-	e.UserAgent = r.userAgents.scrubbed(record.UserAgent, userAgentHash)
+	e.UserAgent = record.UserAgent
+	if !v.plain {
+		e.UserAgent = r.userAgents.scrub(record.UserAgent, userAgentHash)
+	}
 	e.User, e.UserIsViewer = 0, len(record.Viewer) > 0
 	if e.UserIsViewer {
 		e.User = r.edge.MessageViewer(record.Viewer)
@@ -165,7 +172,7 @@ func (r *Reader) Beacon(client netip.Addr, url, userAgent, referrer []byte, e *e
 	}
 	r.beacon = r.viewerAt(client.Unmap(), userAgent)
 	r.beacon.fill(e, 0)
-	e.UserAgent = r.userAgents.scrubbed(userAgent, maphash.Bytes(seed, userAgent))
+	e.UserAgent = r.userAgents.scrub(userAgent, maphash.Bytes(seed, userAgent))
 	e.User, e.UserIsViewer, e.Duration = 0, false, 0
 	e.Kind, e.Method, e.Status, e.Bytes = event.Beacon, event.Get, 200, event.UnknownBytes
 	return true

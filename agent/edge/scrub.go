@@ -118,23 +118,33 @@ func scrubUserAgent(userAgent []byte) []byte {
 	return userAgent[:min(len(userAgent), event.MaxText)]
 }
 
-// A userAgentCache saves scrubbing a user agent again for each line.
-type userAgentCache [1 << 10]struct {
+// A memo saves scrubbing a text again. It knows the text by its hash under a secret seed.
+type memo struct {
 	hash     uint64
-	scrubbed *[]byte // nil if it needs no change
+	scrubbed *[]byte // nil if the text needs no change
 }
 
-// scrubbed is scrubUserAgent, given the user agent's hash under a secret seed.
-func (c *userAgentCache) scrubbed(userAgent []byte, hash uint64) []byte {
+func (m *memo) set(hash uint64, text, scrubbed []byte) {
+	*m = memo{hash: hash}
+	if !bytes.Equal(scrubbed, text) {
+		m.scrubbed = new(bytes.Clone(scrubbed))
+	}
+}
+
+func (m *memo) result(text []byte) []byte {
+	if m.scrubbed == nil {
+		return text
+	}
+	return *m.scrubbed
+}
+
+type userAgentCache [1 << 10]memo
+
+// scrub is scrubUserAgent, given the user agent's hash.
+func (c *userAgentCache) scrub(userAgent []byte, hash uint64) []byte {
 	slot := &c[hash%uint64(len(c))]
 	if slot.hash != hash {
-		slot.hash, slot.scrubbed = hash, nil
-		if scrubbed := scrubUserAgent(userAgent); !bytes.Equal(scrubbed, userAgent) {
-			slot.scrubbed = new(bytes.Clone(scrubbed))
-		}
+		slot.set(hash, userAgent, scrubUserAgent(userAgent))
 	}
-	if slot.scrubbed != nil {
-		return *slot.scrubbed
-	}
-	return userAgent
+	return slot.result(userAgent)
 }

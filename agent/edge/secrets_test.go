@@ -87,7 +87,8 @@ func TestAStandInTellsSecretsApartUnderTheKey(t *testing.T) {
 
 func TestAClientsOwnPrivateAddressIsHidden(t *testing.T) {
 	reader := newEdge(t, edge.Options{}).NewReader()
-	for client, want := range map[string]string{"10.0.0.1": "/10.0.0.12/a.mp4", "10.0.0.12": "/signed-#/a.mp4"} {
+	for i := range 4 {
+		client, want := []string{"10.0.0.1", "10.0.0.12"}[i%2], []string{"/10.0.0.12/a.mp4", "/signed-#/a.mp4"}[i%2]
 		line := strings.Replace(from(client, "VLC", "-"), "/v/", "/10.0.0.12/", 1)
 		if got := abridged(keep(t, reader, line).Path); got != want {
 			t.Errorf("from %s: got %s, want %s", client, got, want)
@@ -119,7 +120,7 @@ func TestSecretsInAUserAgentAreHidden(t *testing.T) {
 	}
 	for _, ordinary := range append([]string{
 		"Mozilla/5.0 (X11; U; rv:1.9.2.13) Gecko/20101203 Chrome/120.0.61.129 Edg/130.0.0.0", "VLC/3.0.11.1 LibVLC/3.0.11.1",
-		"Instagram 309.1.0.41.113 Android", "Spotify 8.6.72.112", "Mozilla/4.0 (.NET CLR 3.5.30.72)", "WWW::Mechanize/1.7",
+		"Instagram 309.1.0.41.113 Android", "Spotify 8.6.72.112", "Mozilla/4.0 (.NET CLR 3.5.30.72)", "Feed::Find/1.7",
 		"Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)", "Chrome 120.0.0.0", "Who? Me/1",
 	}, browsers...) {
 		cases[ordinary] = ordinary
@@ -189,11 +190,11 @@ func TestSecretsInAContentIDAreHidden(t *testing.T) {
 
 func TestSampleLineShowsOnlyItsShape(t *testing.T) {
 	for line, want := range map[string]string{
-		"\x1b[2J 203.0.113.7:80|2001:db8::7|2001:db8:1:2:3:4:5:6|203-0-113-7.example": "\uFFFD[x ADDRESS:0|ADDRESS|ADDRESS|ADDRESS.x",
+		"\x1b[2J 203.0.113.7:80|2001:db8::7|2001:db8:1:2:3:4:5:6|203-0-113-7.example": "\uFFFD[x ADDRESS:N|ADDRESS|ADDRESS|ADDRESS.x",
 
-		`alice a@b.example (02/Jan/2027:13:25:14 +0100) GET /t/SECRET/a.ts?k=SECRET HTTP/1.1 200 5000`: `x x@x.x (02/Jan/2027:13:25:14 +0100) GET /x/x/x.x?… HTTP/1.1 200 0`,
+		`alice a@b.example (02/Jan/2027:13:25:14 +0100) GET /t/SECRET/a.ts?k=SECRET HTTP/1.1 200 5000`: `x x@x.x (02/Jan/2027:13:25:14 +0100) GET /x/x/x.x?… HTTP/1.1 200 N`,
 
-		`{"who":"zoë","auth":"Bearer SECRET","cookie":"sid=SECRET; n=4711"}`: `{"who":"x","auth":"x x","cookie":"x=x; n=0"}`,
+		`{"who":"zoë","auth":"Bearer SECRET","cookie":"sid=SECRET; n=4711"}`: `{"who":"x","auth":"x x","cookie":"x=x; n=N"}`,
 		"at=2027-01-02T13:25:14Z user=alice":                                 "at=2027-01-02T13:25:14x user=x",
 		"Bearer secret":                                                      "x x",
 		"Welcome to the server":                                              "Welcome to the server",

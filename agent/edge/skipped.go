@@ -28,7 +28,7 @@ func mightBeMedia(record *logformat.Record, path, query []byte) bool {
 	case c != barePlayer && !hidesItsType(path):
 		return false
 	}
-	return !namesOtherFile(path, query) && !besideMediaPattern.Match(path) && !besideMediaPattern.Match(query)
+	return !namesFile(path, query, isOtherFile) && !isBesideMedia(path, query)
 }
 
 // wordPattern matches a part of a path that is made of words, and so is neither an id nor a secret.

@@ -38,6 +38,7 @@ type viewer struct {
 	address uint32 // tells one local address from another, within this process
 	country [2]byte
 	origin  origin
+	plain   bool // the user agent needs no scrubbing
 }
 
 // viewerSlots holds the people who watch at one time on a busy server.
@@ -63,7 +64,8 @@ func (r *Reader) loggedViewer(record *logformat.Record) (*viewer, uint64) {
 	}
 	slot := &r.viewers[(key[0]^key[1])%viewerSlots]
 	if slot.key != key {
-		slot.key, slot.viewer = key, r.resolve(record.UserAgent)
+		slot.key, slot.viewer = key, r.resolve(record)
+		slot.viewer.plain = bytes.Equal(r.userAgents.scrub(record.UserAgent, key[1]), record.UserAgent)
 	}
 	return &slot.viewer, key[1]
 }
@@ -78,10 +80,10 @@ func (r *Reader) refreshCountries() {
 	}
 }
 
-// client returns who made the last request: an address or, if that is what was logged, a name.
-func (r *Reader) client() (address netip.Addr, name []byte) {
+// loggedClient returns who made a request: an address or, if that is what was logged, a name.
+func (e *Edge) loggedClient(record *logformat.Record) (address netip.Addr, name []byte) {
 	// Some servers log X-Forwarded-For in place of the client.
-	earlier, name := cutLastHop(r.record.Client)
+	earlier, name := cutLastHop(record.Client)
 	peer := parseAddress(name)
 	if !peer.IsValid() {
 		switch {
@@ -92,18 +94,18 @@ func (r *Reader) client() (address netip.Addr, name []byte) {
 		}
 	}
 	if len(earlier) == 0 {
-		earlier = r.record.ForwardedFor
+		earlier = record.ForwardedFor
 	}
-	return r.edge.Client(peer, earlier), nil
+	return e.Client(peer, earlier), nil
 }
 
-func (r *Reader) resolve(userAgent []byte) viewer {
-	address, name := r.client()
+func (r *Reader) resolve(record *logformat.Record) viewer {
+	address, name := r.edge.loggedClient(record)
 	if name == nil {
-		return r.viewerAt(address, userAgent)
+		return r.viewerAt(address, record.UserAgent)
 	}
 	r.hashed = append(appendLower(append(r.hashed[:0], nameDomain...), name), 0)
-	return viewer{id: r.hash(userAgent)}
+	return viewer{id: r.hash(record.UserAgent)}
 }
 
 func (r *Reader) viewerAt(client netip.Addr, userAgent []byte) (v viewer) {

@@ -134,7 +134,7 @@ func (b *Beacons) event(raw *beacon, client netip.Addr, r *http.Request) (e even
 	if !reader.Beacon(client, target, []byte(r.UserAgent()), []byte(cmp.Or(r.Referer(), r.Header.Get("Origin"))), &e) {
 		return e, fmt.Errorf(`"url" is not counted: %s`, reader.Why())
 	}
-	for _, text := range []*[]byte{&e.Host, &e.Path, &e.Params, &e.Referrer, &e.Country, &e.CMCD} {
+	for _, text := range []*[]byte{&e.Host, &e.Path, &e.Params, &e.UserAgent, &e.Referrer, &e.Country, &e.CMCD} {
 		*text = bytes.Clone(*text) // they point into the reader
 	}
 	e.Time = time.Now().UnixMilli()

@@ -66,52 +66,69 @@ func IsSigned(part string) bool {
 	return found&hasColon != 0 && holdsIPv6(part)
 }
 
-// The last words of the keys in a signature, by what their values must be.
-var (
-	secretKeys = []string{"token", "hmac", "signature", "secret", "password", "jwt", "hdnts", "hdntl", "sessionid", "sessid"}
-	hashKeys   = []string{"key", "hash", "md5", "sha1", "sha256", "sig", "sign", "auth", "policy", "session", "secure", "sid", "st"}
-	expiryKeys = []string{"exp", "expire", "expires", "expiry", "expiration", "validto", "deadline", "ttl", "e"}
+// A keyKind says what the value of a key must be, for the pair to mark a signature.
+type keyKind uint8
+
+const (
+	plainKey   keyKind = iota
+	secretKey          // anything
+	hashKey            // a hash, or anything if a time comes with it
+	expiryKey          // a time
+	addressKey         // an address
 )
+
+var (
+	secretEndings = []string{"token", "hmac", "signature", "secret", "password", "jwt", "hdnts", "hdntl", "sessionid", "sessid"}
+	keyPrefixes   = []string{"", "api", "auth", "access", "client", "wmsauth", "ws", "tx", "wowzatoken"}
+)
+
+// kindOf goes by a key's last word, alone or after a known prefix, as in
+// "auth_key", "apikey" and "wowzatokenhash" but not "monkey".
+func kindOf(key string) keyKind {
+	key = strings.TrimRight(strings.ToLower(key), "_")
+	if slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(key, ending) }) {
+		return secretKey
+	}
+	key = key[max(strings.LastIndexByte(key, '_'), strings.LastIndexByte(key, '-'))+1:]
+	for _, prefix := range keyPrefixes {
+		word, found := strings.CutPrefix(key, prefix)
+		if !found {
+			continue
+		}
+		switch word {
+		case "key", "hash", "md5", "sha1", "sha256", "sig", "sign", "auth", "policy", "session", "secure", "sid", "st":
+			return hashKey
+		case "exp", "expire", "expires", "expiry", "expiration", "validto", "deadline", "ttl", "e":
+			return expiryKey
+		case "ip", "addr":
+			return addressKey
+		}
+	}
+	return plainKey
+}
+
+var separatesPairs = [256]bool{'&': true, ',': true, '~': true, ';': true, '!': true}
 
 // hasSecretPair reports whether a list of key=value pairs is a signature.
 func hasSecretPair(list string) bool {
 	var hasHashKey, hasTime bool
-	for pair := range strings.FieldsFuncSeq(list, func(c rune) bool { return strings.ContainsRune("&,~;!", c) }) {
-		key, value, _ := strings.Cut(pair, "=")
+	for list != "" {
+		end := 0
+		for end < len(list) && !separatesPairs[list[end]] {
+			end++
+		}
+		key, value, _ := strings.Cut(list[:end], "=")
+		list = list[min(end+1, len(list)):]
 		if value == "" {
 			continue
 		}
-		key = strings.Trim(strings.ToLower(key), "_")
-		if slices.ContainsFunc(secretKeys, func(word string) bool { return strings.HasSuffix(key, word) }) {
+		kind, isTime := kindOf(key), isUnixTime(value)
+		if kind == secretKey || kind == hashKey && isHash(value) || kind == expiryKey && isTime || kind == addressKey && isAddress(value) {
 			return true
 		}
-		if endsInWord(key, expiryKeys) && isUnixTime(value) {
-			return true
-		}
-		if endsInWord(key, []string{"ip", "addr"}) && isAddress(value) {
-			return true
-		}
-		if endsInWord(key, hashKeys) {
-			if isHash(value) {
-				return true
-			}
-			hasHashKey = true
-		}
-		hasTime = hasTime || isUnixTime(value)
+		hasHashKey, hasTime = hasHashKey || kind == hashKey, hasTime || isTime
 	}
 	return hasHashKey && hasTime
-}
-
-// endsInWord reports whether a key is one of the words, alone or after a known
-// prefix, as in "auth_key", "apikey" and "wowzatokenhash" but not "monkey".
-func endsInWord(key string, words []string) bool {
-	key = key[strings.LastIndexAny(key, "_-")+1:]
-	for _, prefix := range []string{"api", "auth", "access", "client", "wmsauth", "ws", "tx", "wowzatoken"} {
-		if rest, ok := strings.CutPrefix(key, prefix); ok && slices.Contains(words, rest) {
-			return true
-		}
-	}
-	return slices.Contains(words, key)
 }
 
 // isHashWithExpiry reports whether a list with commas has a hash and a time, as

@@ -1,0 +1,43 @@
+package edge
+
+import "strings"
+
+// A wordSet holds words in lower case, and finds them in any.
+type wordSet map[string]bool
+
+const longestWord = 16
+
+func setOf(words string) wordSet {
+	set := wordSet{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+func (s wordSet) has(word []byte) bool {
+	var lower [longestWord]byte
+	return 0 < len(word) && len(word) <= longestWord && s[string(appendLower(lower[:0], word))]
+}
+
+var (
+	scriptExtensions = setOf("php asp aspx ashx axd jsp do action cgi fcgi pl cfm view")
+
+	// otherExtensions mark the usual downloads that are not media.
+	otherExtensions = setOf(`pdf epub zip 7z rar tar gz tgz xz zst iso img exe msi dmg pkg deb rpm apk jar
+		doc docx xls xlsx ppt pptx csv jpg jpeg png gif webp tif tiff`)
+
+	pieceWords = setOf("seg segment frag fragment chunk")
+
+	besideMediaWords = setOf(`art artwork cover covers coverart getcoverart image images poster posters
+		thumb thumbs thumbnail thumbnails subtitle subtitles xmltv epg`)
+
+	// genericWords say how media is served, and not which.
+	genericWords = setOf(`api rest v1 v2 v3 cgi-bin app hls dash live vod media video videos audio stream streams streaming
+		play player playback watch listen get fetch serve download file files content proxy index master main playlist manifest
+		segment chunk getvideo getfile getmedia getstream videoplayback`)
+
+	// namingWords are what a query parameter is called if it names a video, alone or before "id", "name" or "path".
+	namingWords = setOf(`id src file path name url uri vid video stream channel cam camera track song media item asset content
+		clip movie episode title slug station mount recording lesson`)
+)
