@@ -3,6 +3,7 @@ package logfile
 import (
 	"bufio"
 	"bytes"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -40,7 +41,7 @@ func (c *countingReader) Read(p []byte) (int, error) {
 }
 
 // Open opens a log, or standard input for "-". It goes by content, not by name,
-// to undo gzip, zstd and UTF-16.
+// to undo gzip, zstd, bzip2 and UTF-16.
 func Open(path string) (*File, error) {
 	if path == Stdin {
 		return NewFile(os.Stdin)
@@ -86,8 +87,10 @@ func NewFile(stored io.Reader) (*File, error) {
 			return nil, err
 		}
 		f.Reader, f.closers = decoder, append(f.closers, decoder.IOReadCloser())
-	case opens("\xfd7zX"), opens("BZh9"), opens("PK\x03\x04"):
-		return nil, errors.New(`only gzip and zstd are unpacked; unpack it first, or pipe it to "-"`)
+	case opens("BZh") && len(head) > 3 && head[3] >= '1' && head[3] <= '9':
+		f.Reader = bzip2.NewReader(bufio.NewReaderSize(f.Reader, 64<<10))
+	case opens("\xfd7zX"), opens("PK\x03\x04"):
+		return nil, errors.New(`only gzip, zstd and bzip2 are unpacked; unpack it first, or pipe it to "-"`)
 	default:
 		f.Plain = true
 	}

@@ -9,6 +9,8 @@ import (
 // A clock reads times. It remembers the last one and its hour, so that most lines
 // cost at most their minutes and seconds.
 type clock struct {
+	location *time.Location // of a time without a zone
+
 	hour, zone []byte // as last read
 	start      int64  // of that hour
 
@@ -17,7 +19,7 @@ type clock struct {
 }
 
 // read returns the Unix milliseconds of a time in any of these forms, each with
-// or without a fraction and a zone. Without a zone it is local time.
+// or without a fraction and a zone.
 //
 //	02/Jan/2027:13:25:14 +0000
 //	2027-01-02T13:25:14Z, also with a space for the T or slashes for the dashes
@@ -49,7 +51,7 @@ func (c *clock) parse(s []byte) (int64, bool) {
 	}
 	millis, zone := fraction(s[at+5:])
 	if string(c.hour) != string(s[:at]) || string(c.zone) != string(zone) {
-		start, ok := parseHour(string(s[:at]), string(zone))
+		start, ok := parseHour(string(s[:at]), string(zone), c.location)
 		if !ok {
 			return 0, false
 		}
@@ -66,12 +68,18 @@ func twoDigits(s []byte) int64 {
 	return int64(s[0]-'0')*10 + int64(s[1]-'0')
 }
 
-func parseHour(hour, zone string) (int64, bool) {
+func isUTC(zone string) bool { return zone == "UTC" || zone == "GMT" }
+
+func parseHour(hour, zone string, location *time.Location) (int64, bool) {
 	layout := "02/Jan/2006:15:"
 	if len(hour) != len(layout) {
 		layout = "2006" + hour[4:5] + "01" + hour[4:5] + "02" + hour[10:11] + "15:"
 	}
-	switch zone = strings.TrimPrefix(zone, " "); len(zone) {
+	zone = strings.TrimPrefix(zone, " ")
+	if isUTC(zone) {
+		zone, location = "", time.UTC
+	}
+	switch len(zone) {
 	case 0:
 	case len("+01"):
 		layout += "Z07"
@@ -80,7 +88,7 @@ func parseHour(hour, zone string) (int64, bool) {
 	default:
 		layout += "Z07:00"
 	}
-	t, err := time.ParseInLocation(layout, hour+zone, time.Local)
+	t, err := time.ParseInLocation(layout, hour+zone, location)
 	return t.UnixMilli(), err == nil
 }
 

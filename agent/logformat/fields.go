@@ -1,188 +1,167 @@
 package logformat
 
-import (
-	"bytes"
-	"strings"
-)
-
-// A role is what a named field means.
-type role uint8
-
-const (
-	ignored role = iota
-	timeRole
-	dateRole
-	clientRole
-	forwardedRole
-	hostRole
-	methodRole
-	requestRole // the whole request line
-	targetRole
-	queryRole
-	statusRole
-	bytesRole
-	referrerRole
-	agentRole
-	loggerRole // which part of Caddy wrote the line
-	edgeRole   // only CloudFront has it
-	iisRole    // only IIS has it
-	cmcdRole   // the first of four
-	roleCount  = cmcdRole + 4
-)
-
-// names lists, best first, what JSON logs, W3C headers and nginx's variables call each role.
-var names = [roleCount]string{
-	timeRole:      "msec StartUTC ts timestamp(ms) time_iso8601 @timestamp timestamp time_local time datetime start_time StartLocal",
-	dateRole:      "date",
-	clientRole:    "client_ip ClientHost remote_addr remote_ip remote_address c-ip ClientAddr client_addr client ip remote remote_host",
-	forwardedRole: "http_x_forwarded_for x_forwarded_for request_X-Forwarded-For cs(X-Forwarded-For) forwarded_for xff proxy_add_x_forwarded_for http_cf_connecting_ip cf_connecting_ip request_Cf-Connecting-Ip http_x_real_ip x_real_ip request_X-Real-Ip",
-	hostRole:      "x-host-header http_host RequestHost cs-host cs(Host) vhost host server_name",
-	methodRole:    "request_method method cs-method http_method verb",
-	requestRole:   "request request_line",
-	targetRole:    "request_uri RequestPath cs-uri-stem cs-uri uri url request_url path document_uri",
-	queryRole:     "args query_string cs-uri-query query request_query",
-	statusRole:    "status DownstreamStatus sc-status status_code response_status response_code http_status response",
-	bytesRole:     "body_bytes_sent DownstreamContentSize size sc-bytes body_bytes bytes_sent bytes response_size",
-	referrerRole:  "http_referer http_referrer referer referrer request_Referer cs(Referer) cs(Referrer)",
-	agentRole:     "http_user_agent user_agent request_User-Agent cs(User-Agent) agent ua",
-	loggerRole:    "logger",
-	edgeRole:      "x-edge-location x-edge-request-id x-edge-result-type",
-	iisRole:       "sc-win32-status sc-substatus s-sitename",
-	cmcdRole:      "Cmcd-Object http_cmcd_object request_Cmcd-Object",
-	cmcdRole + 1:  "Cmcd-Request http_cmcd_request request_Cmcd-Request",
-	cmcdRole + 2:  "Cmcd-Session http_cmcd_session request_Cmcd-Session",
-	cmcdRole + 3:  "Cmcd-Status http_cmcd_status request_Cmcd-Status",
-}
-
-// A meaning is a role, and how well a name fits it. The higher rank wins.
-type meaning struct {
-	role role
-	rank uint8
-}
-
-// asHeader drops a meaning that a request header cannot have. A client chooses
-// its headers' names, and must not set its own status or address with one.
-func (m meaning) asHeader() meaning {
-	if m.role == forwardedRole || m.role == referrerRole || m.role == agentRole || m.role >= cmcdRole {
-		return m
-	}
-	return meaning{}
-}
-
-var meanings = func() map[string]meaning {
-	m := map[string]meaning{}
-	for r, list := range names {
-		for i, name := range strings.Fields(list) {
-			m[string(appendFolded(nil, []byte(name)))] = meaning{role(r), uint8(255 - i)}
-		}
-	}
-	return m
-}()
-
-// meaningOf looks a name up, whether it is spelt userAgent, user_agent or User-Agent.
-func meaningOf(name []byte) meaning {
-	var folded [32]byte
-	if len(name) > len(folded) {
-		return meaning{}
-	}
-	return meanings[string(appendFolded(folded[:0], name))]
-}
-
-func appendFolded(dst, name []byte) []byte {
-	for _, c := range name {
-		if c != '_' && c != '-' {
-			dst = append(dst, c|0x20)
-		}
-	}
-	return dst
-}
+import "bytes"
 
 // fields gathers the named values of one line.
 type fields struct {
-	values [roleCount][]byte
-	ranks  [roleCount]uint8 // 0 while a value is left over from an earlier line
-	named  [roleCount]bool
+	values   [roleCount][]byte
+	meanings [roleCount]meaning // of rank 0 while a value is left over from an earlier line
+	named    uint32             // a bit for each role that the line names, with or without a value
+	product  product
 }
 
-func (f *fields) reset() { f.ranks, f.named = [roleCount]uint8{}, [roleCount]bool{} }
+func (f *fields) reset() { f.meanings, f.named, f.product = [roleCount]meaning{}, 0, anyProduct }
 
 func (f *fields) set(m meaning, value []byte) {
-	f.named[m.role] = true
-	if m.rank > f.ranks[m.role] && len(given(value)) > 0 {
-		f.values[m.role], f.ranks[m.role] = value, m.rank
+	if m == (meaning{}) {
+		return
+	}
+	f.named |= 1 << (m.role % 32)
+	f.product = max(f.product, m.product)
+	if m.rank > f.meanings[m.role].rank && len(given(value)) > 0 {
+		f.values[m.role], f.meanings[m.role] = value, m
 	}
 }
 
 func (f *fields) get(r role) []byte {
-	if f.ranks[r] == 0 {
+	if !f.has(r) {
 		return nil
 	}
 	return f.values[r]
 }
 
+func (f *fields) has(r role) bool { return f.meanings[r].rank != 0 }
+
+func (f *fields) names(r role) bool { return f.named&(1<<r) != 0 }
+
 // assemble makes a record of the fields gathered.
 func (p *Parser) assemble(r *Record) error {
 	f := &p.fields
 	switch {
-	case !f.named[requestRole] && !f.named[targetRole]:
+	case !f.names(requestRole) && !f.names(targetRole):
 		return errTarget
-	case !f.named[clientRole] && !f.named[forwardedRole]:
+	case !f.names(clientRole) && !f.names(forwardedRole):
 		return errClient
-	}
-	var ok bool
-	if r.Time, ok = p.fieldTime(); !ok {
+	case !p.setTimes(r):
 		return errTime
 	}
+	junk := p.setFieldRequest(r)
 	status, ok := wholeNumber(f.get(statusRole))
 	if !ok || status > 999 {
+		if junk != nil && f.names(statusRole) && !f.has(statusRole) {
+			return junk
+		}
 		return errStatus
 	}
-	r.Status, r.Bytes = uint16(status), -1
-	if size := f.get(bytesRole); size != nil {
-		if r.Bytes, ok = wholeNumber(size); !ok {
+	r.Status = uint16(status)
+	if r.Bytes, ok = wholeNumber(f.get(bytesRole)); !ok {
+		if f.meanings[bytesRole].rank >= lowestListedRank {
 			return errSize
 		}
+		r.Bytes = -1
 	}
 	r.Client, r.ForwardedFor, r.Host = f.get(clientRole), f.get(forwardedRole), f.get(hostRole)
 	r.Referrer, r.UserAgent, r.Query = f.get(referrerRole), f.get(agentRole), f.get(queryRole)
+	r.User, r.ContentType = f.get(userRole), f.get(typeRole)
+	if f.has(eitherTypeRole) {
+		r.offerContentType(f.get(eitherTypeRole))
+	}
+	if f.named>>cmcdRole != 0 {
+		r.CMCD = p.joinedCMCD()
+	}
+	if junk == nil && f.product != anyProduct {
+		p.undoEncoding(r)
+	}
+	return junk
+}
+
+// offerContentType takes a content type that the log gives to neither side.
+// It is the response's if the request has no body.
+func (r *Record) offerContentType(value []byte) {
+	if len(r.ContentType) == 0 && (string(r.Method) == "GET" || string(r.Method) == "HEAD") {
+		r.ContentType = value
+	}
+}
+
+func (p *Parser) joinedCMCD() []byte {
 	start := len(p.scratch)
 	for header := cmcdRole; header < roleCount; header++ {
-		if f.ranks[header] != 0 {
-			p.scratch = append(append(p.scratch, f.values[header]...), ',')
-			r.CMCD = p.scratch[start:]
+		if p.fields.has(header) {
+			p.scratch = append(append(p.scratch, p.fields.get(header)...), ',')
 		}
 	}
-	err := p.fieldRequest(r)
-	p.undoEncoding(r)
-	return err
+	return p.scratch[start:]
 }
 
-func (p *Parser) fieldTime() (int64, bool) {
-	date, clock := p.fields.get(dateRole), p.fields.get(timeRole)
-	switch {
-	case clock == nil:
-		clock = date
-	case len(clock) > 2 && clock[2] == ':': // the W3C format gives the two apart, in UTC
-		start := len(p.scratch)
-		p.scratch = append(append(append(append(p.scratch, date...), 'T'), clock...), 'Z')
-		clock = p.scratch[start:]
+// setTimes fills in the time and the duration, and reports whether there is a time.
+func (p *Parser) setTimes(r *Record) (ok bool) {
+	f, traits := &p.fields, &products[p.fields.product]
+	clock := &p.clock
+	if traits.utc {
+		clock = &p.utcClock
 	}
-	return p.clock.read(clock)
+	if f.has(durationRole) {
+		in := f.meanings[durationRole].unit
+		if in <= secondsIfFraction && traits.unit != unknownUnit {
+			in = traits.unit
+		}
+		r.Duration = readDuration(f.get(durationRole), in)
+	}
+	if f.has(startRole) {
+		if r.Time, ok = clock.read(f.get(startRole)); ok {
+			end, ended := clock.read(f.get(endRole))
+			if ended && r.Duration == unknownDuration && end >= r.Time && end-r.Time <= maxDuration {
+				r.Duration = end - r.Time
+			}
+			r.TimeIsStart = true
+			return true
+		}
+	}
+	if r.Time, ok = clock.read(p.fieldTime()); ok {
+		r.TimeIsStart = traits.timeIsStart
+		return true
+	}
+	if r.Time, ok = clock.read(f.get(endRole)); ok {
+		return true
+	}
+	// To some, the "request time" is when the request came.
+	r.Time, ok = clock.read(f.get(durationRole))
+	r.TimeIsStart = true
+	return ok
 }
 
-// fieldRequest prefers the request line, since nginx's $uri is what rewriting left.
-func (p *Parser) fieldRequest(r *Record) error {
+func (p *Parser) fieldTime() []byte {
+	date, clock := p.fields.get(dateRole), p.fields.get(timeRole)
+	if clock == nil {
+		return date
+	}
+	if len(clock) <= 2 || clock[2] != ':' {
+		return clock
+	}
+	// The W3C format gives the two apart, in UTC. Wowza adds the name of its local zone.
+	zone := []byte("Z")
+	if name := p.fields.get(zoneRole); name != nil && !isUTC(string(name)) {
+		zone = nil
+	}
+	return p.joined(date, []byte("T"), clock, zone)
+}
+
+// setFieldRequest prefers the request line, since nginx's $uri is what rewriting left.
+func (p *Parser) setFieldRequest(r *Record) error {
 	f := &p.fields
 	request := f.get(requestRole)
-	if r.setRequest(request) == nil {
+	if request != nil && r.setRequest(request) == nil {
 		return nil
 	}
 	r.Method, r.Target = f.get(methodRole), f.get(targetRole)
 	if bytes.HasPrefix(request, []byte("/")) {
 		r.Target = request
 	}
-	if !f.named[methodRole] {
+	if !f.names(methodRole) {
 		r.Method = assumedMethod
+		if len(request) > 0 && methodLength(request) == len(request) {
+			r.Method = request // as Fastly and Varnish use the word
+		}
 	}
 	if len(r.Method) == 0 || len(r.Target) == 0 {
 		return ErrJunk
@@ -191,17 +170,3 @@ func (p *Parser) fieldRequest(r *Record) error {
 }
 
 var assumedMethod = []byte("GET")
-
-// undoEncoding restores what IIS and CloudFront change to keep spaces out of a value.
-func (p *Parser) undoEncoding(r *Record) {
-	switch {
-	case p.fields.named[edgeRole]:
-		r.Target, r.Query, r.ForwardedFor = p.decoded(r.Target, '%'), p.decoded(r.Query, '%'), p.decoded(r.ForwardedFor, '%')
-		// Older logs encode this header twice.
-		r.UserAgent = p.decoded(p.decoded(r.UserAgent, '%'), '%')
-	case p.fields.named[iisRole]:
-		// IIS logs the decoded path, and by default refuses one with a real plus.
-		r.Target = p.replaced(p.replaced(r.Target, '%', "%25"), '+', "%20")
-		r.UserAgent, r.ForwardedFor = p.replaced(r.UserAgent, '+', " "), p.replaced(r.ForwardedFor, '+', " ")
-	}
-}

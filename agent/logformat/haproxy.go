@@ -1,17 +1,15 @@
 package logformat
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
-// parseHAProxy reads "option httplog", from after the bracket:
+// parseHAProxy reads "option httplog", from after the time:
 //
 //	client:port [time] frontend backend/server timers status bytes cookie cookie
 //	state connections queues {request headers} {response headers} "request"
 func (p *Parser) parseHAProxy(client, s []byte, r *Record) error {
-	stamp, s := cutByte(s, ']')
-	var ok bool
-	if r.Time, ok = p.clock.read(stamp); !ok {
-		return errUnknown
-	}
 	// The port has no brackets to part it from an IPv6 address.
 	r.Client = client[:max(bytes.LastIndexByte(client, ':'), 0)]
 
@@ -19,13 +17,16 @@ func (p *Parser) parseHAProxy(client, s []byte, r *Record) error {
 	if bytes.HasSuffix(frontend, []byte(":")) {
 		return ErrJunk // the connection failed before any request
 	}
-	status, s := cutByte(skipWords(s, 2), ' ')
+	timers, s := cutByte(skipWords(s, 1), ' ')
+	r.Duration, r.TimeIsStart = readDuration(timers[bytes.LastIndexByte(timers, '/')+1:], milliseconds), true
+	status, s := cutByte(s, ' ')
 	size, s := cutByte(s, ' ')
 	if code, ok := wholeNumber(status); ok && len(status) == 3 {
 		r.Status = uint16(code)
 	} else if string(status) != "-1" {
 		return errStatus
 	}
+	var ok bool
 	if r.Bytes, ok = wholeNumber(size); !ok {
 		if !bytes.HasPrefix(size, []byte("+")) {
 			return errSize
@@ -43,34 +44,71 @@ func (p *Parser) parseHAProxy(client, s []byte, r *Record) error {
 	} else if bytes.IndexByte(rest, '\r') >= 0 {
 		return errBareCR
 	}
-	_, captures := cutByte(before, '{')
-	captures, _ = cutByte(captures, '}')
-	for len(captures) > 0 {
-		var header []byte
-		header, captures = cutByte(captures, '|')
-		r.setCaptured(p.decoded(header, '#'))
+	if len(rest) > 0 && rest[0] != ' ' && isTorn(request) || bytes.IndexByte(before, '[') >= 0 && haproxyStamp.Match(before) {
+		return errTorn
 	}
-	return r.setRequest(p.decoded(request, '#'))
+	junk := r.setRequest(p.decoded(request, '#'))
+	p.setCaptured(before, r)
+	return junk
 }
 
-// setCaptured tells a header by its look, since the log does not name it.
-func (r *Record) setCaptured(header []byte) {
-	name, version := cutByte(header, '/')
-	field := &r.Host
-	switch {
-	case bytes.HasSuffix(name, []byte(":")) && bytes.HasPrefix(version, []byte("/")):
-		field = &r.Referrer
-	case len(version) > 0:
-		if !isDigit(version[0]) || bytes.HasPrefix(name, []byte("bytes")) || string(name) == "video" || string(name) == "audio" {
-			return // a range or a content type, not a product and its version
+var haproxyStamp = regexp.MustCompile(`:\d+ \[\d\d/\w{3}/\d{4}:`)
+
+// setCaptured tells the captured headers by their look, since the log does not
+// name them. The first braces hold the request's, unless only the response's are captured.
+func (p *Parser) setCaptured(s []byte, r *Record) {
+	_, s = cutByte(s, '{')
+	first, s := cutByte(s, '}')
+	_, response := cutByte(s, '{')
+	var otherAgent, mediaType []byte
+	for len(first) > 0 {
+		var header []byte
+		header, first = cutByte(first, '|')
+		header = p.decoded(header, '#')
+		var field *[]byte
+		switch look := lookOf(header); {
+		case look == urlLook:
+			field = &r.Referrer
+		case look == agentLook:
+			field = &r.UserAgent
+		case look == mediaTypeLook:
+			field = &mediaType
+		case look == addressLook && !hasPort(header):
+			field = &r.ForwardedFor
+		case look == otherLook && looksLikeHost(header):
+			field = &r.Host
+		case look == otherLook && looksLikePlainAgent(header):
+			field = &otherAgent
+		default:
+			continue
 		}
-		field = &r.UserAgent
-	case looksLikeAddress(header):
-		field = &r.ForwardedFor
-	case bytes.IndexByte(header, '.') < 0 || bytes.ContainsAny(header, ` =;,"`):
-		return
+		if len(*field) == 0 {
+			*field = header
+		}
 	}
-	if len(*field) == 0 {
-		*field = header
+	if len(r.UserAgent) == 0 {
+		r.UserAgent = otherAgent
+	}
+	if response == nil && len(r.UserAgent) == 0 {
+		r.offerContentType(mediaType)
+	}
+	response, _ = cutByte(response, '}')
+	for header := range bytes.SplitSeq(response, []byte("|")) {
+		if lookOf(header) == mediaTypeLook {
+			r.ContentType = header
+		}
 	}
 }
+
+// looksLikePlainAgent reports whether a header is a user agent without the usual
+// form, such as "Winamp 2.81" or "Googlebot", and not an id, a secret or a list.
+func looksLikePlainAgent(header []byte) bool {
+	return plainAgent.Match(header) && !otherHeader.Match(header)
+}
+
+var (
+	plainAgent  = regexp.MustCompile(`^(?:[A-Za-z][A-Za-z._!-]{2,31}\d{0,2}(?:[ /;][^=]*)?$|\S*(?i:bot|crawler|spider)\b)`)
+	otherHeader = regexp.MustCompile(`^(?:[A-Z]+$|[a-z]{2,3}-[A-Za-z]{2,4}$|` +
+		`(?i:bytes|basic|bearer|digest|negotiate|token|gzip|identity|deflate|keep-alive|close|upgrade|no-cache|no-cors|cors|` +
+		`https?|video|audio|empty|same-origin|same-site|cross-site)\b)`)
+)

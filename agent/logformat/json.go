@@ -7,30 +7,26 @@ import (
 
 const (
 	maxDepth = 16
-	maxKeys  = 128 // that are remembered; a line may have more
+	maxKeys  = 128  // that are remembered by their place; a line may have more
+	maxNames = 1024 // that are remembered wherever they stand
 )
 
-var (
-	errJSON      = errors.New("broken or cut JSON")
-	errNotAccess = errors.New("a message, not an access log entry")
-)
+var errJSON = errors.New("broken or cut JSON")
 
 // A knownKey is a key as it stood at the same place in an earlier line. Most
 // logs repeat their keys in order, which saves finding and looking up each.
 type knownKey struct {
 	text    []byte // from the opening quote through the colon
+	within  scope
 	meaning meaning
 	opens   scope // of an object under this key
 }
 
-// A scope says what the keys of an object are.
-type scope uint8
+// A scope says what the keys of an object are: the words of the keys that lead to it.
+type scope = words
 
-const (
-	foreign scope = iota // nothing of use
-	entry                // facts of the request
-	headers              // the request's headers
-)
+// foreign is the scope of an object that holds nothing of use.
+const foreign = ^scope(0)
 
 // A jsonLine walks one line. It checks the structure, and decodes only the values that it needs.
 type jsonLine struct {
@@ -40,22 +36,49 @@ type jsonLine struct {
 	key       int // how many keys have been read
 }
 
-// parseJSON reads one object, from nginx, Caddy, Traefik or CloudFront.
+// parseJSON reads one object, and adds its fields to those gathered.
 func (p *Parser) parseJSON(line []byte, r *Record) error {
-	p.fields.reset()
 	j := jsonLine{Parser: p, line: line, backslash: -1}
-	end := j.object(0, 0, entry)
+	end := j.object(0, 0, 0)
 	if end < 0 || end < len(line) && len(bytes.Trim(line[end:], " \t,")) > 0 {
 		if bytes.IndexByte(line, '\r') >= 0 {
 			return errBareCR
 		}
 		return errJSON
 	}
-	// Caddy's error and debug entries repeat a request that it also logs.
-	if logger := p.fields.get(loggerRole); bytes.HasPrefix(logger, []byte("http.")) && !bytes.HasPrefix(logger, []byte("http.log.access")) {
-		return errNotAccess
+	if logger := p.fields.get(loggerRole); bytes.HasPrefix(logger, []byte("http.")) {
+		// Caddy's error and debug entries repeat a request that it also logs.
+		if !bytes.HasPrefix(logger, []byte("http.log.access")) {
+			return ErrMessage
+		}
+		p.fields.product = caddy
 	}
-	return p.assemble(r)
+	err := errMismatch
+	if p.format.families&jsonLines != 0 {
+		err = p.assemble(r)
+	}
+	if err != nil && p.fields.has(messageRole) && !errors.Is(err, ErrJunk) {
+		return p.parseMessageField(line, r, err)
+	}
+	if err == nil && p.format.viewer.source == fromKey {
+		j.backslash = -1
+		r.Viewer, _ = j.find(0, p.format.viewer.name, 0)
+	}
+	return err
+}
+
+// parseMessageField reads an object that is no request, but has a message that
+// may be one, as from journalctl, a log shipper or an application's logger.
+func (p *Parser) parseMessageField(line []byte, r *Record, why error) error {
+	fromJournal := p.fields.product == journald
+	err := p.parseInner(p.fields.get(messageRole), r, true)
+	switch {
+	case err == nil || errors.Is(err, ErrJunk) || fromJournal:
+		return err
+	case isMessage(line, true):
+		return ErrMessage
+	}
+	return why
 }
 
 // Each method below starts at i and returns where it ended, or -1 if the line is broken.
@@ -67,26 +90,24 @@ func (j *jsonLine) object(i, depth int, within scope) int {
 		if i = skipSpace(line, i+1); i < len(line) && line[i] == '}' {
 			return i + 1
 		}
-		key := j.readKey(i)
+		key := j.readKey(i, within)
 		if key == nil {
 			break
 		}
 		if i = skipSpace(line, i+len(key.text)); i == len(line) {
 			break
 		}
-		m := key.meaning
-		if within == headers {
-			m = m.asHeader()
-		}
 		switch c := line[i]; {
 		case c == '"':
-			i = j.text(i, m)
+			i = j.text(i, key.meaning)
+		case c == '{' && key.opens == responseWord|headerWord:
+			i = j.responseHeaders(i)
 		case c == '{' && key.opens != foreign:
-			i = j.object(i, depth+1, max(within, key.opens))
+			i = j.object(i, depth+1, key.opens)
 		case c == '{' || c == '[':
-			i = j.nested(i, m)
+			i = j.nested(i, key.meaning)
 		default:
-			i = j.bare(i, m)
+			i = j.bare(i, key.meaning)
 		}
 		if i < 0 {
 			break
@@ -101,36 +122,96 @@ func (j *jsonLine) object(i, depth int, within scope) int {
 	return -1
 }
 
-func (j *jsonLine) readKey(i int) *knownKey {
+// value reads any value, without looking into an object.
+func (j *jsonLine) value(i int, m meaning) int {
+	switch j.line[i] {
+	case '"':
+		return j.text(i, m)
+	case '{', '[':
+		return j.nested(i, m)
+	}
+	return j.bare(i, m)
+}
+
+func (j *jsonLine) readKey(i int, within scope) *knownKey {
 	if j.key == len(j.keys) {
 		j.keys = append(j.keys, knownKey{})
 	}
 	key, rest := &j.keys[j.key], j.line[i:]
 	j.key = min(j.key+1, maxKeys)
-	if len(key.text) > 0 && bytes.HasPrefix(rest, key.text) {
+	if len(key.text) > 0 && key.within == within && bytes.HasPrefix(rest, key.text) {
 		return key
 	}
 	if len(rest) == 0 || rest[0] != '"' {
 		return nil
 	}
-	name, after := j.quoted(rest[1:], false)
+	text, after := j.quoted(rest[1:], false)
 	colon := skipSpace(after, 0)
 	if colon == len(after) || after[colon] != ':' {
 		return nil
 	}
 	key.text = append(key.text[:0], rest[:len(rest)-len(after)+colon+1]...)
-	key.meaning, key.opens = meaningOf(name), foreign
-	switch string(name) {
-	case "request", "response", "http", "nginx", "access":
-		key.opens = entry
-	case "headers":
-		key.opens = headers
+	key.within, key.opens = within, foreign
+	name := j.lookUp(text)
+	if within&headerWord != 0 {
+		key.meaning = name.listed.asHeader()
+		return key
 	}
-	if header, ok := bytes.CutPrefix(name, []byte("request_")); ok && len(header) > 0 && header[0] <= 'Z' {
-		key.meaning = key.meaning.asHeader() // as Traefik names one
+	key.meaning = name.meaning(within)
+	if name.spelt || name.wrapper {
+		key.opens = within | name.words
+	}
+	if header, ok := bytes.CutPrefix(text, []byte("request_")); ok && len(header) > 0 && header[0] <= 'Z' {
+		key.meaning = name.listed.asHeader() // as Traefik names one
 	}
 	return key
 }
+
+// lookUp is readName with a memory, for keys that come in no set order.
+func (p *Parser) lookUp(text []byte) name {
+	n, known := p.names[string(text)]
+	if known || len(text) > maxName {
+		return n
+	}
+	if p.names == nil || len(p.names) == maxNames {
+		p.names = map[string]name{}
+	}
+	n = readName(string(text))
+	p.names[string(text)] = n
+	return n
+}
+
+// responseHeaders passes over an object, of which only Content-Type is of use.
+func (j *jsonLine) responseHeaders(i int) int {
+	const key = `"content-type"`
+	for i = skipSpace(j.line, i+1); i < len(j.line) && j.line[i] == '"'; {
+		var m meaning
+		if rest := j.line[i:]; len(rest) > len(key) && rest[len(key)-1] == '"' && bytes.EqualFold(rest[:len(key)], []byte(key)) {
+			m = contentTypeHeader
+		}
+		if i = j.text(i, meaning{}); i < 0 {
+			return -1
+		}
+		if i = skipSpace(j.line, i); i == len(j.line) || j.line[i] != ':' {
+			return -1
+		}
+		if i = skipSpace(j.line, i+1); i == len(j.line) {
+			return -1
+		}
+		if i = j.value(i, m); i < 0 {
+			return -1
+		}
+		if i = skipSpace(j.line, i); i < len(j.line) && j.line[i] == ',' {
+			i = skipSpace(j.line, i+1)
+		}
+	}
+	if i == len(j.line) || j.line[i] != '}' {
+		return -1
+	}
+	return i + 1
+}
+
+var contentTypeHeader = listed[fold("sent_http_content_type")]
 
 func (j *jsonLine) text(i int, m meaning) int {
 	start := i + 1
@@ -172,11 +253,14 @@ func (j *jsonLine) nested(i int, m meaning) int {
 	if j.line[i] == '{' {
 		m = meaning{}
 	}
+	if m.role == messageRole {
+		j.byteArray(i, m)
+	}
 	for depth := 0; i >= 0 && i < len(j.line); {
 		switch j.line[i] {
 		case '"':
-			if earlier := j.fields.get(forwardedRole); m.role == forwardedRole && j.fields.ranks[m.role] == m.rank {
-				i = j.anotherHop(i, m, earlier)
+			if m.role == forwardedRole && j.fields.meanings[forwardedRole].rank == m.rank {
+				i = j.anotherHop(i, m, j.fields.get(forwardedRole))
 			} else {
 				i = j.text(i, m)
 			}
@@ -193,14 +277,29 @@ func (j *jsonLine) nested(i int, m meaning) int {
 	return -1
 }
 
+// byteArray reads the numbers that journalctl writes for a message that is not printable text.
+func (j *jsonLine) byteArray(i int, m meaning) {
+	start := len(j.scratch)
+	for i < len(j.line) && j.line[i] != ']' {
+		i = skipSpace(j.line, i+1)
+		number, digits := leadingNumber(j.line[i:])
+		if digits == 0 || number > 255 {
+			return
+		}
+		j.scratch = append(j.scratch, byte(number))
+		i = skipSpace(j.line, i+digits)
+	}
+	j.fields.set(m, j.scratch[start:])
+}
+
 func (j *jsonLine) anotherHop(i int, m meaning, earlier []byte) int {
 	const enough = 256 // bytes of earlier hops; the rightmost ones decide
-	j.fields.ranks[m.role] = 0
+	j.fields.meanings[m.role] = meaning{}
 	i = j.text(i, m)
 	start := len(j.scratch)
 	j.scratch = append(append(j.scratch, earlier[max(len(earlier)-enough, 0):]...), ',')
 	j.scratch = append(j.scratch, j.fields.get(m.role)...)
-	j.fields.values[m.role], j.fields.ranks[m.role] = j.scratch[start:], m.rank
+	j.fields.values[m.role], j.fields.meanings[m.role] = j.scratch[start:], m
 	return i
 }
 

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/viewtally/viewtally/internal/text"
 )
@@ -60,6 +61,7 @@ var (
 	errUnknown  = errors.New("not recognised")
 	errMismatch = errors.New("not in the format that --format gives")
 	errCut      = errors.New("cut short")
+	errTorn     = errors.New("cut short, with another line joined to it")
 	errTime     = errors.New("no readable time")
 	errStatus   = errors.New("no readable status")
 	errSize     = errors.New("no readable size")
@@ -69,15 +71,20 @@ var (
 )
 
 // A family is a set of formats that one parser tells apart by itself.
-type family uint8
+type family uint16
 
 const (
 	ncsa family = 1 << iota
 	haproxy
 	jsonLines
 	w3c
+	proxyManager
+	envoyText
+	s3Text
+	balancer
+	bunny
 
-	anyFamily = ncsa | haproxy | jsonLines | w3c
+	anyFamily = bunny<<1 - 1
 )
 
 var families = map[string]family{
@@ -86,6 +93,9 @@ var families = map[string]family{
 	"haproxy": haproxy,
 	"json":    jsonLines, "caddy": jsonLines, "traefik": jsonLines | ncsa,
 	"w3c": w3c, "iis": w3c, "cloudfront": w3c | jsonLines,
+	"cloudflare": jsonLines, "fastly": jsonLines | ncsa, "akamai": jsonLines | w3c, "bunny": bunny,
+	"envoy": envoyText | jsonLines, "istio": envoyText | jsonLines,
+	"s3": s3Text, "alb": balancer, "nginx-proxy-manager": proxyManager,
 }
 
 // A Format says which lines a Parser accepts. It is safe to share.
@@ -121,16 +131,22 @@ func Compile(format string) (Format, error) {
 
 // A Parser reads the lines of one file. It is not safe for concurrent use.
 type Parser struct {
-	format  Format
-	clock   clock
-	fields  fields
-	header  header
-	keys    []knownKey
-	scratch []byte // the current line's unescaped values
+	format          Format
+	clock, utcClock clock
+	fields          fields
+	header          header
+	scratch         []byte // the current line's unescaped values
+	depth           int    // how many wrappings the current line has lost
+
+	// These only save time.
+	keys  []knownKey
+	names map[string]name
 }
 
 // NewParser returns a parser at the start of a file.
-func (f Format) NewParser() *Parser { return &Parser{format: f} }
+func (f Format) NewParser() *Parser {
+	return &Parser{format: f, clock: clock{location: time.Local}, utcClock: clock{location: time.UTC}}
+}
 
 // Trim removes what surrounds a line without being part of it: a byte-order
 // mark, a carriage return, and the zeros that truncating an open log leaves.
@@ -147,67 +163,124 @@ func Trim(line []byte) []byte {
 // Parse fills r from one line. It returns ErrBlank, ErrComment, ErrJunk or ErrMessage
 // for a line that is in order but records no request. No error quotes the line.
 func (p *Parser) Parse(line []byte, r *Record) error {
-	err := p.parseWrapped(line, r)
+	p.scratch = p.scratch[:0]
+	err := p.unwrap(Trim(line), r, false)
 	if err == nil && p.format.viewer.source != nowhere {
-		r.Viewer = p.viewer(r)
+		p.setViewer(r)
 	}
 	return err
 }
 
-func (p *Parser) parseWrapped(line []byte, r *Record) error {
-	p.scratch = p.scratch[:0]
-	line = Trim(line)
+// recordsNothing reports whether an error says that its line is in order.
+func recordsNothing(err error) bool {
+	return errors.Is(err, ErrBlank) || errors.Is(err, ErrComment) || errors.Is(err, ErrJunk) || errors.Is(err, ErrMessage)
+}
+
+// unwrap reads a line that a log collector may have wrapped or prefixed. It is
+// tagged if a wrapping around it has named its sender.
+func (p *Parser) unwrap(line []byte, r *Record, tagged bool) error {
 	if bytes.HasPrefix(line, []byte(dockerOpening)) {
 		if inner, ok := p.unwrapDocker(line); ok {
-			line = Trim(inner)
+			return p.parseInner(inner, r, true)
 		}
 	}
-	if message, ok := cutPrefix(line); ok {
-		err := p.parse(message, r)
-		// A custom format may itself open with what looks like a prefix.
-		if err == nil || p.format.template == nil || errors.Is(err, ErrJunk) {
+	var err error
+	if message, found := cutPrefix(line); found != noPrefix {
+		err = p.parseInner(message, r, tagged || found == taggedPrefix)
+		if err == nil || errors.Is(err, ErrJunk) {
 			return err
 		}
+		// A format may itself open with what looks like a prefix.
+		if (found == barePrefix || p.format.template != nil) && p.parse(line, r) == nil {
+			return nil
+		}
+		return err
 	}
-	return p.parse(line, r)
+	err = p.parse(line, r)
+	if err != nil && !recordsNothing(err) && !errors.Is(err, errTorn) && isMessage(line, tagged) {
+		return ErrMessage
+	}
+	return err
+}
+
+// parseInner reads the line that another one carried.
+func (p *Parser) parseInner(line []byte, r *Record, tagged bool) error {
+	const maxWrappings = 4
+	if p.depth == maxWrappings {
+		return errUnknown
+	}
+	p.depth++
+	err := p.unwrap(Trim(line), r, tagged)
+	p.depth--
+	return err
 }
 
 func (p *Parser) parse(line []byte, r *Record) error {
-	*r = Record{Duration: -1}
-	for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
-		line = line[1:]
-	}
+	*r = Record{}
+	r.Duration = unknownDuration
+	line = skipBlanks(line)
 	accepted := p.format.families
 	switch {
 	case len(line) == 0:
 		return ErrBlank
 	case line[0] == '#':
-		p.header.read(line)
+		p.header.read(line, p.format.viewer)
 		return ErrComment
 	case p.format.template != nil:
-		return p.parseTemplate(line, r)
-	case line[0] == '{' && accepted&jsonLines != 0:
+		err := p.parseTemplate(line, r)
+		if err == nil || line[0] != '{' || errors.Is(err, ErrJunk) {
+			return err
+		}
+		// A collector's object may hold the line.
+		p.fields.reset()
+		if inner := p.parseJSON(line, r); inner == nil || recordsNothing(inner) {
+			return inner
+		}
+		return err
+	case line[0] == '{':
+		p.fields.reset()
 		return p.parseJSON(line, r)
 	}
 	err := errUnknown
-	if accepted != anyFamily {
-		err = errMismatch
-	}
 	if p.header.columns != nil && accepted&w3c != 0 {
 		if err = p.parseW3C(line, r); err == nil || errors.Is(err, ErrJunk) {
 			return err
 		}
-		*r = Record{Duration: -1}
+		*r = Record{Duration: unknownDuration}
 	}
-	first := bytes.IndexByte(line, ' ')
-	if first < 0 || first+1 == len(line) {
+	if first := bytes.IndexByte(line, ' '); first >= 0 && first+1 < len(line) {
+		if line[first+1] == '[' && accepted&haproxy != 0 {
+			if stamp, rest := cutByte(line[first+2:], ']'); p.setTime(stamp, r) && !opensQuote(rest) {
+				return p.parseHAProxy(line[:first], rest, r)
+			}
+		}
+		if quote := requestQuote(line, first); quote > first+stampLength && accepted&ncsa != 0 {
+			return p.parseNCSA(line, first, quote, r)
+		}
+	}
+	return p.parseRare(line, r, err)
+}
+
+func (p *Parser) setTime(stamp []byte, r *Record) (ok bool) {
+	r.Time, ok = p.clock.read(stamp)
+	return ok
+}
+
+// parseRare tries the formats that have no quick test. If the line is in none,
+// it returns the reason that an earlier attempt gave.
+func (p *Parser) parseRare(line []byte, r *Record, why error) error {
+	err := errUnknown
+	if p.format.families&jsonLines != 0 {
+		err = p.parseTrailingJSON(line, r)
+	}
+	if errors.Is(err, errUnknown) || errors.Is(err, errJSON) {
+		err = p.parseLayouts(line, r)
+	}
+	switch {
+	case !errors.Is(err, errUnknown):
 		return err
+	case errors.Is(why, errUnknown) && p.format.families != anyFamily:
+		return errMismatch
 	}
-	if line[first+1] == '[' && accepted&haproxy != 0 {
-		return p.parseHAProxy(line[:first], line[first+2:], r)
-	}
-	if quote := requestQuote(line, first); quote > first+stampLength && accepted&ncsa != 0 {
-		return p.parseNCSA(line, first, quote, r)
-	}
-	return err
+	return why
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,13 +36,51 @@ func describe(r Record) string {
 	return s
 }
 
+// describeAll adds the fields that only some logs have, and the time as milliseconds after the instant.
+func describeAll(r Record) string {
+	s := describe(r)
+	for i, value := range [][]byte{r.User, r.Viewer, r.ContentType} {
+		if len(value) > 0 {
+			s += fmt.Sprintf(" %s=%s", []string{"user", "viewer", "type"}[i], value)
+		}
+	}
+	if r.Time != instant {
+		s += fmt.Sprintf(" at=%d", r.Time-instant)
+	}
+	switch {
+	case r.Duration != unknownDuration && r.TimeIsStart:
+		s += fmt.Sprintf(" lasts=%d", r.Duration)
+	case r.Duration != unknownDuration:
+		s += fmt.Sprintf(" lasted=%d", r.Duration)
+	}
+	return s
+}
+
+// TestMain leaves UTC, so that a time read in the wrong zone shows.
+func TestMain(m *testing.M) {
+	time.Local = time.FixedZone("", 3600)
+	m.Run()
+}
+
 func check(t *testing.T, format string, samples []sample) {
 	t.Helper()
 	f, err := Compile(format)
 	testkit.Must(t, err)
+	checkWith(t, f, describe, samples)
+}
+
+// checkAll compares every field, with no format given.
+func checkAll(t *testing.T, samples []sample) {
+	t.Helper()
+	checkWith(t, Format{families: anyFamily}, describeAll, samples)
+}
+
+func checkWith(t *testing.T, f Format, describe func(Record) string, samples []sample) {
+	t.Helper()
 	for _, s := range samples {
 		p := f.NewParser()
 		var r Record
+		var err error
 		for line := range strings.SplitSeq(s.lines, "\n") {
 			err = p.Parse([]byte(line), &r)
 		}
@@ -90,7 +129,7 @@ var ncsaSamples = []sample{
 	{changed("5000", "5,000"), errSize.Error()},
 	{strings.TrimSuffix(combined, `3"`), errCut.Error()},
 	{combined + "\r" + combined, errBareCR.Error()},
-	{`2027/01/02 13:25:14 [error] 7#7: *1 open() "/a.mp4" failed, client: 1.2.3.4, request: "GET /a.mp4 HTTP/1.1"`, errUnknown.Error()},
+	{`2027/01/02 13:25:14 [error] 7#7: *1 open() "/a.mp4" failed, client: 1.2.3.4, request: "GET /a.mp4 HTTP/1.1"`, ErrMessage.Error()},
 }
 
 func TestCommonAndCombined(t *testing.T) { check(t, "", ncsaSamples) }
@@ -150,13 +189,14 @@ var jsonSamples = []sample{
 	{jsonStart + `"uri":"/a.mp4"`, errJSON.Error()},
 	{jsonStart + `"uri":"/a.mp4"}{}`, errJSON.Error()},
 	{jsonStart + strings.Repeat(`"request":{`, 100) + strings.Repeat("}", 101), errJSON.Error()},
-	{`{"level":"info","msg":"started"}`, errTarget.Error()},
+	{`{"level":"info","msg":"started"}`, ErrMessage.Error()},
+	{`{"ip":"1.2.3.4","file":"/a.mp4"}`, errTarget.Error()},
 	{`{"uri":"/a.mp4","status":200,"ts":1798896314}`, errClient.Error()},
 	{
 		caddyStart + `"Status":["404"],"Client-Ip":["6.6.6.6"],"Cmcd-Request":["su"],"Cmcd-Object":["ot=v"],"X-Forwarded-For":["5.6.7.8","10.0.0.1"]}},"size":5000,"status":200,"resp_headers":{"Referer":["x"]}}`,
 		"1.2.3.4 GET /a.mp4 200 5000 forwarded=5.6.7.8,10.0.0.1 cmcd=ot=v,su,",
 	},
-	{strings.Replace(caddyStart, "log.access", "handlers.reverse_proxy", 1) + `}},"status":200}`, errNotAccess.Error()},
+	{strings.Replace(caddyStart, "log.access", "handlers.reverse_proxy", 1) + `}},"status":200}`, ErrMessage.Error()},
 	{
 		`{"date":"2027-01-02","time":"13:25:14","x-edge-location":"FRA56","sc-bytes":"5000","c-ip":"1.2.3.4","cs-method":"GET","cs-uri-stem":"/a%2520b.mp4","sc-status":"200","cs(User-Agent)":"VLC%25203"}`,
 		"1.2.3.4 GET /a%20b.mp4 200 5000 agent=VLC 3",
@@ -196,7 +236,7 @@ func TestNamedFormatRefusesOthers(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	const hour = 3600_000
-	var c clock
+	c := clock{location: time.Local}
 	for text, want := range map[string]int64{
 		"02/Jan/2027:13:25:14 +0000":      instant,
 		"02/Jan/2027:13:25:14 +0100":      instant - hour,
@@ -232,10 +272,10 @@ func fuzzSamples(f *testing.F, samples []sample) {
 		f.Add(s.lines)
 	}
 	f.Fuzz(func(t *testing.T, lines string) {
-		p := Format{families: anyFamily}.NewParser()
+		p := Format{families: anyFamily, viewer: viewerField{fromKey, []byte("userid")}}.NewParser()
 		for line := range strings.SplitSeq(lines, "\n") {
 			var r Record
-			if p.Parse([]byte(line), &r) == nil && (len(r.Method) == 0 || r.Status > 999 || r.Bytes < -1) {
+			if p.Parse([]byte(line), &r) == nil && (len(r.Method) == 0 || r.Status > 999 || r.Bytes < -1 || r.Duration < -1) {
 				t.Errorf("%q gives %s", line, describe(r))
 			}
 		}
@@ -247,7 +287,11 @@ func FuzzNCSA(f *testing.F) {
 }
 func FuzzHAProxy(f *testing.F) { fuzzSamples(f, haproxySamples) }
 func FuzzJSON(f *testing.F)    { fuzzSamples(f, jsonSamples) }
-func FuzzW3C(f *testing.F)     { fuzzSamples(f, w3cSamples) }
+func FuzzTail(f *testing.F)    { fuzzSamples(f, slices.Concat(tailSamples, partySamples, tornSamples)) }
+func FuzzProducts(f *testing.F) {
+	fuzzSamples(f, slices.Concat(layoutSamples, keySamples, wrappedSamples))
+}
+func FuzzW3C(f *testing.F) { fuzzSamples(f, w3cSamples) }
 
 // FuzzValues compares the hand-written decoders with the standard library's.
 func FuzzValues(f *testing.F) {

@@ -27,7 +27,20 @@ func given(value []byte) []byte {
 	return value
 }
 
-func isDigit(c byte) bool { return c-'0' <= 9 }
+func isDigit(c byte) bool  { return c-'0' <= 9 }
+func isUpper(c byte) bool  { return c-'A' <= 'Z'-'A' }
+func isLetter(c byte) bool { return isUpper(c &^ 0x20) }
+
+// methodLength counts the capitals that s opens with.
+func methodLength(s []byte) (length int) {
+	for length < len(s) && isUpper(s[length]) {
+		length++
+	}
+	return length
+}
+
+// isEscaped reports whether a backslash takes away the meaning of the byte at i.
+func isEscaped(s []byte, i int) bool { return (i-len(bytes.TrimRight(s[:i], `\`)))%2 == 1 }
 
 // leadingNumber reads the digits that s opens with, 18 at most.
 func leadingNumber(s []byte) (n int64, digits int) {
@@ -58,10 +71,7 @@ func wholeNumber(s []byte) (n int64, ok bool) {
 
 // setRequest reads a request line, such as "GET /a b.mp4 HTTP/1.1".
 func (r *Record) setRequest(request []byte) error {
-	space := 0
-	for space < len(request) && request[space]-'A' <= 'Z'-'A' {
-		space++
-	}
+	space := methodLength(request)
 	if space == 0 || space+1 >= len(request) || request[space] != ' ' {
 		return ErrJunk
 	}
@@ -179,6 +189,23 @@ func AppendDecoded(dst, s []byte, mark byte) []byte {
 		}
 	}
 	return dst[:n]
+}
+
+func (p *Parser) unescaped(s []byte) []byte {
+	if bytes.IndexByte(s, '\\') < 0 {
+		return s
+	}
+	start := len(p.scratch)
+	p.scratch, _ = appendUnescaped(p.scratch, s, false)
+	return p.scratch[start:]
+}
+
+func (p *Parser) joined(parts ...[]byte) []byte {
+	start := len(p.scratch)
+	for _, part := range parts {
+		p.scratch = append(p.scratch, part...)
+	}
+	return p.scratch[start:]
 }
 
 func (p *Parser) decoded(s []byte, mark byte) []byte {

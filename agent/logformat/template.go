@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,7 @@ type template struct {
 }
 
 type variable struct {
+	name    string
 	meaning meaning
 	then    []byte
 	spaces  int  // that the value is known to hold
@@ -46,23 +48,39 @@ func unpaste(format string) string {
 	return strings.TrimSpace(joined.String())
 }
 
+func splitTemplate(format string) template {
+	texts := variablePattern.Split(format, -1)
+	t := template{opening: []byte(texts[0])}
+	for i, match := range variablePattern.FindAllStringSubmatch(format, -1) {
+		v := variable{name: match[1] + match[2], then: []byte(texts[i+1])}
+		v.spaces = map[string]int{"time_local": 1, "request": 2}[v.name]
+		// To nginx, $content_type is the request's.
+		if m := listed[fold(v.name)]; m.role != ignored && m.role != eitherTypeRole && m.role != messageRole {
+			v.meaning = m
+		}
+		t.variables = append(t.variables, v)
+	}
+	return t
+}
+
+func (t *template) has(name string) bool {
+	return slices.ContainsFunc(t.variables, func(v variable) bool { return v.name == name })
+}
+
 func compileTemplate(format string) (*template, error) {
 	format = unpaste(format)
 	// Together these two are the request's target, and nothing parts them.
-	format = strings.NewReplacer("$uri$is_args$args", "$uri", "$uri$is_args$query_string", "$uri").Replace(format)
-	texts := variablePattern.Split(format, -1)
-	t := &template{opening: []byte(texts[0])}
+	format = strings.NewReplacer("$uri$is_args$args", "$request_uri", "$uri$is_args$query_string", "$request_uri").Replace(format)
+	whole := splitTemplate(format)
+	t := &template{opening: whole.opening}
 	var named [roleCount]bool
-	for i, match := range variablePattern.FindAllStringSubmatch(format, -1) {
-		name := match[1] + match[2]
-		v := variable{meaning: meaningOf([]byte(name)), then: []byte(texts[i+1])}
-		v.spaces = map[string]int{"time_local": 1, "request": 2}[name]
-		if len(v.then) == 0 && i+2 < len(texts) {
-			if v.meaning.role == ignored {
+	for i, v := range whole.variables {
+		if len(v.then) == 0 && i+1 < len(whole.variables) {
+			if v.meaning.role == ignored || v.meaning.role == durationRole || v.meaning.role == userRole || v.meaning.role == typeRole {
 				continue // it becomes part of the next value
 			}
-			if name != "host" && name != "http_host" && name != "server_name" {
-				return nil, fmt.Errorf("nothing parts $%s from the variable after it; put a space between them", name)
+			if v.name != "host" && v.name != "http_host" && v.name != "server_name" {
+				return nil, fmt.Errorf("nothing parts $%s from the variable after it; put a space between them", v.name)
 			}
 			v.toPath = true
 		}
@@ -72,7 +90,7 @@ func compileTemplate(format string) (*template, error) {
 	switch {
 	case !named[clientRole] && !named[forwardedRole]:
 		return nil, errors.New("the log_format lacks $remote_addr; if the shell took it, put the format in single quotes")
-	case !named[timeRole]:
+	case !named[timeRole] && !named[startRole] && !named[endRole]:
 		return nil, errors.New("the log_format lacks a time: $time_local, $time_iso8601 or $msec")
 	case !named[requestRole] && !named[targetRole]:
 		return nil, errors.New("the log_format lacks $request, $request_uri or $uri")
@@ -106,12 +124,19 @@ func (p *Parser) parseTemplate(line []byte, r *Record) error {
 			return errMismatch
 		}
 		value := line[:end]
-		if !plain && v.meaning.role != ignored {
-			start := len(p.scratch)
-			p.scratch, _ = appendUnescaped(p.scratch, value, false)
-			value = p.scratch[start:]
+		if (v.meaning.role == agentRole || v.meaning.role == referrerRole || v.meaning.role == requestRole) && isTorn(value) {
+			return errTorn
+		}
+		if !plain {
+			value = p.unescaped(value)
 		}
 		p.fields.set(v.meaning, value)
+		if p.format.viewer.source == fromVariable && v.name == string(p.format.viewer.name) {
+			r.Viewer = given(value)
+			if strings.HasPrefix(v.name, "arg_") {
+				r.Viewer = p.parameterValue(value)
+			}
+		}
 		line = line[end+len(v.then):]
 	}
 	return p.assemble(r)
@@ -136,7 +161,7 @@ func (v *variable) end(s []byte, plain bool) int {
 			spaces--
 		case v.then[0] == ' ' && i > 0 && s[i-1] == ',': // within a list of addresses or times
 		case v.then[0] == ':' && v.meaning.role == clientRole && !opensPort(s[i+1:]): // within an IPv6 address
-		case !plain && (i-len(bytes.TrimRight(s[:i], `\`)))%2 == 1: // escaped
+		case !plain && isEscaped(s, i):
 		case bytes.HasPrefix(s[i:], v.then):
 			return i
 		}

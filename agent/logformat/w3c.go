@@ -13,19 +13,24 @@ var errColumns = errors.New("not the columns that #Fields lists")
 // A header is what the last #Fields line said.
 type header struct {
 	columns []meaning
+	viewer  int    // which column holds the viewer, from 1
 	used    int    // columns up to the last that means something
 	text    []byte // the line, with "-" for each name that means nothing here
 }
 
-func (h *header) read(line []byte) {
+func (h *header) read(line []byte, viewer viewerField) {
 	list, ok := bytes.CutPrefix(line, []byte(HeaderMark))
 	if !ok {
 		return
 	}
 	*h = header{text: []byte(HeaderMark)}
 	for name := range bytes.FieldsSeq(list) {
-		m := meaningOf(name)
-		if m.role == ignored {
+		m := readName(string(name)).meaning(0)
+		isViewer := viewer.source == fromKey && fold(string(name)) == string(viewer.name)
+		if isViewer {
+			h.viewer = len(h.columns) + 1
+		}
+		if m == (meaning{}) && !isViewer {
 			name = []byte("-")
 		} else {
 			h.used = len(h.columns) + 1
@@ -42,7 +47,7 @@ func (p *Parser) State() []byte { return p.header.text }
 func (p *Parser) Restore(state []byte) {
 	if !bytes.Equal(state, p.header.text) {
 		p.header = header{}
-		p.header.read(state)
+		p.header.read(state, p.format.viewer)
 	}
 }
 
@@ -74,11 +79,14 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 			value, line = cutByte(line, separator)
 		}
 		p.fields.set(column, value)
+		if i+1 == p.header.viewer {
+			r.Viewer = given(value)
+		}
 	}
 	if len(bytes.TrimSpace(line)) > 0 {
 		return errColumns
 	}
-	if separator == ' ' && !p.fields.named[iisRole] && bytes.IndexByte(p.fields.get(agentRole), ' ') < 0 {
+	if separator == ' ' && p.fields.product != iis && bytes.IndexByte(p.fields.get(agentRole), ' ') < 0 {
 		p.fields.values[agentRole] = p.replaced(p.fields.get(agentRole), '+', " ")
 	}
 	return p.assemble(r)
