@@ -15,8 +15,8 @@ func (p *Parser) parseTrailingJSON(line []byte, r *Record) error {
 	if stamp, rest := cutByte(line[:start], '\t'); rest != nil {
 		_, rest = cutByte(rest, '\t')
 		logger, _ := cutByte(rest, '\t')
-		p.fields.set(consoleTime, stamp)
-		p.fields.set(consoleLogger, logger)
+		p.fields.set(&consoleTime, stamp)
+		p.fields.set(&consoleLogger, logger)
 	}
 	return p.parseJSON(line[start:], r)
 }

@@ -26,6 +26,11 @@ const (
 
 // readDuration returns the milliseconds of a value, or unknownDuration.
 func readDuration(value []byte, in unit) int64 {
+	if len(value) == len("0.000") && value[1] == '.' && in <= seconds { // as most are
+		if tenths, rest := twoDigits([]byte{value[0], value[2]}), twoDigits(value[3:]); tenths < 100 && rest < 100 {
+			return tenths*100 + rest
+		}
+	}
 	whole, digits := leadingNumber(value)
 	if digits == 0 || digits > 16 {
 		return unknownDuration

@@ -12,14 +12,11 @@ type fields struct {
 
 func (f *fields) reset() { f.meanings, f.named, f.product = [roleCount]meaning{}, 0, anyProduct }
 
-func (f *fields) set(m meaning, value []byte) {
-	if m == (meaning{}) {
-		return
-	}
+func (f *fields) set(m *meaning, value []byte) {
 	f.named |= 1 << (m.role % 32)
 	f.product = max(f.product, m.product)
 	if m.rank > f.meanings[m.role].rank && len(given(value)) > 0 {
-		f.values[m.role], f.meanings[m.role] = value, m
+		f.values[m.role], f.meanings[m.role] = value, *m
 	}
 }
 

@@ -90,24 +90,27 @@ func (j *jsonLine) object(i, depth int, within scope) int {
 		if i = skipSpace(line, i+1); i < len(line) && line[i] == '}' {
 			return i + 1
 		}
-		key := j.readKey(i, within)
+		key := j.expectedKey(i, within)
 		if key == nil {
-			break
+			if key = j.readKey(i, within); key == nil {
+				break
+			}
 		}
+		j.key++
 		if i = skipSpace(line, i+len(key.text)); i == len(line) {
 			break
 		}
 		switch c := line[i]; {
 		case c == '"':
-			i = j.text(i, key.meaning)
+			i = j.text(i, &key.meaning)
 		case c == '{' && key.opens == responseWord|headerWord:
 			i = j.responseHeaders(i)
 		case c == '{' && key.opens != foreign:
 			i = j.object(i, depth+1, key.opens)
 		case c == '{' || c == '[':
-			i = j.nested(i, key.meaning)
+			i = j.nested(i, &key.meaning)
 		default:
-			i = j.bare(i, key.meaning)
+			i = j.bare(i, &key.meaning)
 		}
 		if i < 0 {
 			break
@@ -123,7 +126,7 @@ func (j *jsonLine) object(i, depth int, within scope) int {
 }
 
 // value reads any value, without looking into an object.
-func (j *jsonLine) value(i int, m meaning) int {
+func (j *jsonLine) value(i int, m *meaning) int {
 	switch j.line[i] {
 	case '"':
 		return j.text(i, m)
@@ -133,15 +136,19 @@ func (j *jsonLine) value(i int, m meaning) int {
 	return j.bare(i, m)
 }
 
+// expectedKey returns the key that an earlier line had in this place, if this line has it too.
+func (j *jsonLine) expectedKey(i int, within scope) *knownKey {
+	if j.key < len(j.keys) {
+		if key := &j.keys[j.key]; key.within == within && bytes.HasPrefix(j.line[i:], key.text) {
+			return key
+		}
+	}
+	return nil
+}
+
+// readKey reads a key that was not expected, and remembers it in its place.
 func (j *jsonLine) readKey(i int, within scope) *knownKey {
-	if j.key == len(j.keys) {
-		j.keys = append(j.keys, knownKey{})
-	}
-	key, rest := &j.keys[j.key], j.line[i:]
-	j.key = min(j.key+1, maxKeys)
-	if len(key.text) > 0 && key.within == within && bytes.HasPrefix(rest, key.text) {
-		return key
-	}
+	rest := j.line[i:]
 	if len(rest) == 0 || rest[0] != '"' {
 		return nil
 	}
@@ -150,6 +157,11 @@ func (j *jsonLine) readKey(i int, within scope) *knownKey {
 	if colon == len(after) || after[colon] != ':' {
 		return nil
 	}
+	j.key = min(j.key, maxKeys)
+	if j.key == len(j.keys) {
+		j.keys = append(j.keys, knownKey{})
+	}
+	key := &j.keys[j.key]
 	key.text = append(key.text[:0], rest[:len(rest)-len(after)+colon+1]...)
 	key.within, key.opens = within, foreign
 	name := j.lookUp(text)
@@ -185,11 +197,11 @@ func (p *Parser) lookUp(text []byte) name {
 func (j *jsonLine) responseHeaders(i int) int {
 	const key = `"content-type"`
 	for i = skipSpace(j.line, i+1); i < len(j.line) && j.line[i] == '"'; {
-		var m meaning
+		m := noMeaning
 		if rest := j.line[i:]; len(rest) > len(key) && rest[len(key)-1] == '"' && bytes.EqualFold(rest[:len(key)], []byte(key)) {
-			m = contentTypeHeader
+			m = &contentTypeHeader
 		}
-		if i = j.text(i, meaning{}); i < 0 {
+		if i = j.text(i, noMeaning); i < 0 {
 			return -1
 		}
 		if i = skipSpace(j.line, i); i == len(j.line) || j.line[i] != ':' {
@@ -211,9 +223,11 @@ func (j *jsonLine) responseHeaders(i int) int {
 	return i + 1
 }
 
+var noMeaning = new(meaning)
+
 var contentTypeHeader = listed[fold("sent_http_content_type")]
 
-func (j *jsonLine) text(i int, m meaning) int {
+func (j *jsonLine) text(i int, m *meaning) int {
 	start := i + 1
 	length := bytes.IndexByte(j.line[start:], '"')
 	if length < 0 {
@@ -236,7 +250,7 @@ func (j *jsonLine) text(i int, m meaning) int {
 }
 
 // bare reads a number, true, false or null, or the "-" that nginx writes for a missing number.
-func (j *jsonLine) bare(i int, m meaning) int {
+func (j *jsonLine) bare(i int, m *meaning) int {
 	line, start := j.line, i
 	for i < len(line) && line[i] != ',' && line[i] != '}' && line[i] != ' ' {
 		i++
@@ -249,9 +263,9 @@ func (j *jsonLine) bare(i int, m meaning) int {
 
 // nested passes over an object or an array. An array of strings is a header's
 // values: the first counts, but all of X-Forwarded-For's do.
-func (j *jsonLine) nested(i int, m meaning) int {
+func (j *jsonLine) nested(i int, m *meaning) int {
 	if j.line[i] == '{' {
-		m = meaning{}
+		m = noMeaning
 	}
 	if m.role == messageRole {
 		j.byteArray(i, m)
@@ -278,7 +292,7 @@ func (j *jsonLine) nested(i int, m meaning) int {
 }
 
 // byteArray reads the numbers that journalctl writes for a message that is not printable text.
-func (j *jsonLine) byteArray(i int, m meaning) {
+func (j *jsonLine) byteArray(i int, m *meaning) {
 	start := len(j.scratch)
 	for i < len(j.line) && j.line[i] != ']' {
 		i = skipSpace(j.line, i+1)
@@ -292,14 +306,14 @@ func (j *jsonLine) byteArray(i int, m meaning) {
 	j.fields.set(m, j.scratch[start:])
 }
 
-func (j *jsonLine) anotherHop(i int, m meaning, earlier []byte) int {
+func (j *jsonLine) anotherHop(i int, m *meaning, earlier []byte) int {
 	const enough = 256 // bytes of earlier hops; the rightmost ones decide
 	j.fields.meanings[m.role] = meaning{}
 	i = j.text(i, m)
 	start := len(j.scratch)
 	j.scratch = append(append(j.scratch, earlier[max(len(earlier)-enough, 0):]...), ',')
 	j.scratch = append(j.scratch, j.fields.get(m.role)...)
-	j.fields.values[m.role], j.fields.meanings[m.role] = j.scratch[start:], m
+	j.fields.values[m.role], j.fields.meanings[m.role] = j.scratch[start:], *m
 	return i
 }
 

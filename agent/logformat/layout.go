@@ -98,7 +98,7 @@ func (p *Parser) gather(l *layout, line []byte) bool {
 			return i >= l.required
 		}
 		if v.meaning.role != ignored {
-			p.fields.set(v.meaning, p.unescaped(value))
+			p.fields.set(&v.meaning, p.unescaped(value))
 		}
 		if line, ok = bytes.CutPrefix(rest, v.then); !ok {
 			return i+1 >= l.required

@@ -25,15 +25,13 @@ func lookOf(value []byte) look {
 	if len(value) == 0 {
 		return blankLook
 	}
-	if _, digits := leadingNumber(value); digits > 0 && len(value) == digits+len(".000") && value[digits] == '.' {
-		if _, ok := wholeNumber(value[digits+1:]); ok {
-			return secondsLook
-		}
+	if point := len(value) - len(".000"); point > 0 && value[point] == '.' && isNumber(value[:point]) && isNumber(value[point+1:]) {
+		return secondsLook
 	}
 	word, _ := cutByte(value, ' ')
 	before, after := cutByte(word, '/')
 	switch {
-	case bytes.HasSuffix(before, []byte(":")) && bytes.HasPrefix(after, []byte("/")):
+	case !isCapitalised(value) && bytes.HasSuffix(before, []byte(":")) && bytes.HasPrefix(after, []byte("/")):
 		return urlLook
 	case len(after) > 0 && slices.Contains(topLevelTypes, string(before)):
 		if bytes.ContainsAny(word, ",*") {
@@ -42,10 +40,16 @@ func lookOf(value []byte) look {
 		return mediaTypeLook
 	case isProduct(before, after) || isLetter(value[0]) && bytes.Contains(value, []byte(" (")) && bytes.IndexByte(word, '=') < 0:
 		return agentLook
-	case looksLikeAddress(lastHop(value)):
+	case !isCapitalised(value) && looksLikeAddress(lastHop(value)):
 		return addressLook
 	}
 	return otherLook
+}
+
+// isCapitalised reports whether a value opens like a name, as nearly all user
+// agents do. No other look does, though an IPv6 address may be in capitals.
+func isCapitalised(s []byte) bool {
+	return len(s) > 1 && isUpper(s[0]) && (s[0] > 'F' || hexDigits[s[1]] < 0)
 }
 
 var topLevelTypes = []string{"video", "audio", "application", "text", "image", "font", "binary", "multipart"}
@@ -57,6 +61,11 @@ func isProduct(name, version []byte) bool {
 		return false
 	}
 	return len(name) > 0 && len(name) <= 64 && bytes.IndexByte(name, '=') < 0 && string(name) != "HTTP"
+}
+
+func isNumber(s []byte) bool {
+	_, ok := wholeNumber(s)
+	return ok
 }
 
 func lastHop(list []byte) []byte {

@@ -76,8 +76,8 @@ func isDelimiter(c rune) bool {
 func holdsRequest(line []byte) bool {
 	var path, status bool
 	for word := range bytes.FieldsFuncSeq(line, isDelimiter) {
-		code, isNumber := wholeNumber(word)
-		status = status || isNumber && len(word) == 3 && code >= 200 && code < 600
+		code, ok := wholeNumber(word)
+		status = status || ok && len(word) == 3 && code >= 200 && code < 600
 		path = path || word[0] == '/'
 	}
 	return path && status

@@ -164,9 +164,29 @@ func Trim(line []byte) []byte {
 // for a line that is in order but records no request. No error quotes the line.
 func (p *Parser) Parse(line []byte, r *Record) error {
 	p.scratch = p.scratch[:0]
-	err := p.unwrap(Trim(line), r, false)
+	line = Trim(line)
+	var err error
+	if mayBeWrapped(line) {
+		err = p.unwrap(line, r, false)
+	} else if err = p.parse(line, r); err != nil {
+		return orMessage(err, line, false)
+	}
 	if err == nil && p.format.viewer.source != nowhere {
 		p.setViewer(r)
+	}
+	return err
+}
+
+// mayBeWrapped is false for most lines: those that open with an address, and
+// objects other than Docker's.
+func mayBeWrapped(line []byte) bool {
+	return len(line) < len(dockerOpening) || (!isDigit(line[0]) || line[4] == '-') && (line[0] != '{' || line[5] == '"')
+}
+
+// orMessage returns ErrMessage in place of the reason why a server's own message is no request.
+func orMessage(err error, line []byte, tagged bool) error {
+	if err != nil && !recordsNothing(err) && !errors.Is(err, errTorn) && isMessage(line, tagged) {
+		return ErrMessage
 	}
 	return err
 }
@@ -196,11 +216,7 @@ func (p *Parser) unwrap(line []byte, r *Record, tagged bool) error {
 		}
 		return err
 	}
-	err = p.parse(line, r)
-	if err != nil && !recordsNothing(err) && !errors.Is(err, errTorn) && isMessage(line, tagged) {
-		return ErrMessage
-	}
-	return err
+	return orMessage(p.parse(line, r), line, tagged)
 }
 
 // parseInner reads the line that another one carried.
@@ -218,7 +234,9 @@ func (p *Parser) parseInner(line []byte, r *Record, tagged bool) error {
 func (p *Parser) parse(line []byte, r *Record) error {
 	*r = Record{}
 	r.Duration = unknownDuration
-	line = skipBlanks(line)
+	if len(line) > 0 && line[0] <= ' ' {
+		line = skipBlanks(line)
+	}
 	accepted := p.format.families
 	switch {
 	case len(line) == 0:

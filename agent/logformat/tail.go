@@ -24,7 +24,7 @@ func (r *Record) setUsualTail(s []byte) bool {
 		return false
 	}
 	agent, s := cutByte(s, '"')
-	if s == nil || !isUsualAgent(agent) || agent[len(agent)-1] == ' ' {
+	if s == nil || !isCapitalised(agent) || agent[len(agent)-1] == ' ' {
 		return false
 	}
 	parts := uint8(2)
@@ -33,7 +33,7 @@ func (r *Record) setUsualTail(s []byte) bool {
 			return false
 		}
 		forwarded, rest := cutByte(s[2:], '"')
-		if rest == nil || len(rest) > 0 || string(forwarded) != "-" && !looksLikeAddress(forwarded) {
+		if rest == nil || len(rest) > 0 || string(forwarded) != "-" && !opensAddress(forwarded) {
 			return false
 		}
 		if parts = 3; len(forwarded) > 1 {
@@ -44,8 +44,9 @@ func (r *Record) setUsualTail(s []byte) bool {
 	return true
 }
 
-func isUsualAgent(s []byte) bool {
-	return len(s) > len("Mozilla/5.") && string(s[:len("Mozilla/5.")]) == "Mozilla/5." || lookOf(s) == agentLook
+// opensAddress is the quickest test that tells an address from a duration or a user agent.
+func opensAddress(s []byte) bool {
+	return len(s) > len("9999.999") && isDigit(s[0]) && (s[1] == '.' || s[2] == '.' || s[3] == '.' || s[4] == ':')
 }
 
 func opensQuote(s []byte) bool { return len(s) >= 2 && s[0] == ' ' && s[1] == '"' }
@@ -171,8 +172,10 @@ func (r *Record) setHeaders(fields []tailField, inPlace bool) {
 			r.ForwardedFor = field.value
 		}
 	}
-	if next := agent + 1; next < len(fields) && fields[next].look == addressLook {
-		r.ForwardedFor = fields[next].value
+	if agent+1 < len(fields) {
+		if next := fields[agent+1]; next.look == addressLook || next.look == otherLook && opensAddress(next.value) {
+			r.ForwardedFor = next.value
+		}
 	}
 }
 

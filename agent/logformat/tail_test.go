@@ -61,7 +61,7 @@ func TestFieldsAfterTheSize(t *testing.T) { checkAll(t, tailSamples) }
 
 // A blank at the end of a line keeps it from the short cut.
 func TestShortCutChangesNothing(t *testing.T) {
-	values := []string{"-", "", "http://r/", "https://r/ (x)", "Mozilla/5.0", "VLC/3", "Podcasts", "5.6.7.8", "::1", "0.003", "video/mp4"}
+	values := []string{"-", "", "http://r/", "https://r/ (x)", "Mozilla/5.0", "VLC/3", "Podcasts", "5.6.7.8", "50.60.70.80", "0.001, 0.002", "FD00::1", "::1", "0.003", "video/mp4"}
 	p := Format{families: anyFamily}.NewParser()
 	read := func(line string) (string, uint8) {
 		var r Record

@@ -130,7 +130,7 @@ func (p *Parser) parseTemplate(line []byte, r *Record) error {
 		if !plain {
 			value = p.unescaped(value)
 		}
-		p.fields.set(v.meaning, value)
+		p.fields.set(&v.meaning, value)
 		if p.format.viewer.source == fromVariable && v.name == string(p.format.viewer.name) {
 			r.Viewer = given(value)
 			if strings.HasPrefix(v.name, "arg_") {

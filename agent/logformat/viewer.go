@@ -116,7 +116,7 @@ func (j *jsonLine) find(i int, key []byte, depth int) (value []byte, found bool)
 		case opens && len(remainder) == 0:
 			return j.firstValue(i), true
 		}
-		if i = j.value(i, meaning{}); i < 0 {
+		if i = j.value(i, noMeaning); i < 0 {
 			break
 		}
 		if i = skipSpace(j.line, i); i == len(j.line) || j.line[i] != ',' {
@@ -134,7 +134,7 @@ func (j *jsonLine) find(i int, key []byte, depth int) (value []byte, found bool)
 	return nil, false
 }
 
-var viewerMeaning = meaning{role: viewerRole, rank: 1}
+var viewerMeaning = &meaning{role: viewerRole, rank: 1}
 
 // firstValue returns the text or number at i, or the first text of an array.
 func (j *jsonLine) firstValue(i int) []byte {

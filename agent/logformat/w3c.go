@@ -58,7 +58,7 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 		separator = '\t'
 	}
 	p.fields.reset()
-	for i, column := range p.header.columns {
+	for i := range p.header.columns {
 		if i == p.header.used && separator == '\t' { // the rest need only be there
 			if line == nil || bytes.Count(line, []byte("\t")) != len(p.header.columns)-1-i {
 				return errColumns
@@ -78,7 +78,7 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 		default:
 			value, line = cutByte(line, separator)
 		}
-		p.fields.set(column, value)
+		p.fields.set(&p.header.columns[i], value)
 		if i+1 == p.header.viewer {
 			r.Viewer = given(value)
 		}
