@@ -118,8 +118,10 @@ func (p *Parser) setTimes(r *Record) (ok bool) {
 		r.TimeIsStart = traits.timeIsStart
 		return true
 	}
-	if r.Time, ok = clock.read(f.get(endRole)); ok {
-		return true
+	for _, other := range [...]role{dateRole, endRole} {
+		if r.Time, ok = clock.read(f.get(other)); ok {
+			return true
+		}
 	}
 	// To some, the "request time" is when the request came.
 	r.Time, ok = clock.read(f.get(durationRole))
@@ -129,9 +131,6 @@ func (p *Parser) setTimes(r *Record) (ok bool) {
 
 func (p *Parser) fieldTime() []byte {
 	date, clock := p.fields.get(dateRole), p.fields.get(timeRole)
-	if clock == nil {
-		return date
-	}
 	if len(clock) <= 2 || clock[2] != ':' {
 		return clock
 	}

@@ -69,7 +69,7 @@ func (p *Parser) setCaptured(s []byte, r *Record) {
 		switch look := lookOf(header); {
 		case look == urlLook:
 			field = &r.Referrer
-		case look == agentLook:
+		case look == agentLook && !isServer(header):
 			field = &r.UserAgent
 		case look == mediaTypeLook:
 			field = &mediaType
@@ -89,8 +89,11 @@ func (p *Parser) setCaptured(s []byte, r *Record) {
 	if len(r.UserAgent) == 0 {
 		r.UserAgent = otherAgent
 	}
-	if response == nil && len(r.UserAgent) == 0 {
-		r.offerContentType(mediaType)
+	if response == nil {
+		if len(r.UserAgent) == 0 {
+			r.offerContentType(mediaType)
+		}
+		return
 	}
 	response, _ = cutByte(response, '}')
 	for header := range bytes.SplitSeq(response, []byte("|")) {
@@ -98,6 +101,16 @@ func (p *Parser) setCaptured(s []byte, r *Record) {
 			r.ContentType = header
 		}
 	}
+}
+
+// isServer reports whether a product is one that a response's Server header names.
+func isServer(header []byte) bool {
+	name, _ := cutByte(header, '/')
+	switch string(name) {
+	case "nginx", "openresty", "Apache", "lighttpd", "Microsoft-IIS":
+		return true
+	}
+	return false
 }
 
 // looksLikePlainAgent reports whether a header is a user agent without the usual

@@ -103,7 +103,7 @@ func (j *jsonLine) object(i, depth int, within scope) int {
 		switch c := line[i]; {
 		case c == '"':
 			i = j.text(i, &key.meaning)
-		case c == '{' && key.opens == responseWord|headerWord:
+		case c == '{' && key.opens&^wrapperWord == responseWord|headerWord:
 			i = j.responseHeaders(i)
 		case c == '{' && key.opens != foreign:
 			i = j.object(i, depth+1, key.opens)
@@ -170,7 +170,7 @@ func (j *jsonLine) readKey(i int, within scope) *knownKey {
 		return key
 	}
 	key.meaning = name.meaning(within)
-	if name.spelt || name.wrapper {
+	if name.known {
 		key.opens = within | name.words
 	}
 	if header, ok := bytes.CutPrefix(text, []byte("request_")); ok && len(header) > 0 && header[0] <= 'Z' {

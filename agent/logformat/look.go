@@ -25,8 +25,13 @@ func lookOf(value []byte) look {
 	if len(value) == 0 {
 		return blankLook
 	}
-	if point := len(value) - len(".000"); point > 0 && value[point] == '.' && isNumber(value[:point]) && isNumber(value[point+1:]) {
+	switch {
+	case isSeconds(value):
 		return secondsLook
+	case bytes.HasPrefix(value, []byte("Mozilla/5.")): // these two only save time
+		return agentLook
+	case bytes.HasPrefix(value, []byte("https://")):
+		return urlLook
 	}
 	word, _ := cutByte(value, ' ')
 	before, after := cutByte(word, '/')
@@ -61,6 +66,11 @@ func isProduct(name, version []byte) bool {
 		return false
 	}
 	return len(name) > 0 && len(name) <= 64 && bytes.IndexByte(name, '=') < 0 && string(name) != "HTTP"
+}
+
+func isSeconds(s []byte) bool {
+	point := len(s) - len(".000")
+	return point > 0 && s[point] == '.' && isNumber(s[:point]) && isNumber(s[point+1:])
 }
 
 func isNumber(s []byte) bool {

@@ -53,10 +53,11 @@ var names = [roleCount]string{
 	hostRole:    "x-host-header http_host RequestHost cs-host vhost host server_name",
 	methodRole:  "request_method method cs-method http_method verb",
 	requestRole: "request request_line",
-	targetRole:  "request_uri RequestPath cs-uri-stem cs-uri uri url request_url path document_uri x-envoy-origin-path",
-	queryRole:   "args query_string cs-uri-query query request_query",
-	statusRole:  "status DownstreamStatus sc-status status_code response_status response_code http_status response",
-	bytesRole:   "body_bytes_sent DownstreamContentSize size sc-bytes body_bytes bytes_sent bytes response_size",
+	targetRole: "request_uri RequestPath cs-uri-stem cs-uri uri url request_url path document_uri " +
+		"x-envoy-origin-path path_and_query",
+	queryRole:  "args query_string cs-uri-query query request_query",
+	statusRole: "status DownstreamStatus sc-status status_code response_status response_code http_status response",
+	bytesRole:  "body_bytes_sent DownstreamContentSize size sc-bytes body_bytes bytes_sent bytes response_size",
 
 	referrerRole:   "http_referer http_referrer referer referrer request_Referer cs(Referer) cs(Referrer)",
 	agentRole:      "http_user_agent user_agent request_User-Agent cs(User-Agent) agent ua",
@@ -85,6 +86,9 @@ type meaning struct {
 
 // lowestListedRank parts the names in the list from those understood by their words.
 const lowestListedRank = 128
+
+// wrapperPenalty lets a line's own keys win over those in a wrapper.
+const wrapperPenalty = 32
 
 // asHeader drops a meaning that a request header cannot have. A client chooses
 // its headers' names, and must not set its own status or address with one.
@@ -126,11 +130,11 @@ func listedMeaning(name []byte) meaning {
 type name struct {
 	listed  meaning
 	words   words
-	spelt   bool // with known words alone
-	wrapper bool // an object under it holds more facts of the request
+	known   bool // all its words are
 	product product
 }
 
+// wrappers are the keys under which loggers put more facts of the request.
 var wrappers = map[string]bool{
 	"nginx": true, "access": true, "properties": true, "jsonpayload": true, "attributes": true,
 	"fields": true, "data": true, "event": true, "message": true, "log": true,
@@ -144,22 +148,30 @@ func readName(text string) name {
 		return name{}
 	}
 	folded := fold(text)
-	n := name{listed: listed[folded], wrapper: wrappers[folded], product: signatures[folded]}
-	n.words, n.spelt = splitWords(folded)
+	n := name{listed: listed[folded], product: signatures[folded]}
+	n.words, n.known = splitWords(folded)
+	if wrappers[folded] {
+		n.words, n.known = wrapperWord, true
+	}
 	return n
 }
 
 // meaning returns what the name means within objects whose own names have the given words.
 func (n name) meaning(within words) meaning {
+	wrapped := within&wrapperWord != 0
+	within &^= wrapperWord
 	if n.words&responseWord != 0 {
 		within &^= requestWord // Google Cloud has all of an exchange under httpRequest
 	}
 	m := n.listed
 	if m.rank == 0 || !m.role.fits(within) {
 		m = meaning{}
-		if n.spelt {
+		if n.known {
 			m = (n.words | within).meaning()
 		}
+	}
+	if wrapped && m.rank != 0 {
+		m.rank -= wrapperPenalty
 	}
 	m.product = n.product
 	return m

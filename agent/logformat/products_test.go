@@ -151,6 +151,8 @@ var keySamples = []sample{
 		`{"request_time":"2027-01-02T13:25:14Z","remote_ip":"1.2.3.4","request_uri":"/a.mp4","http_status":200}`,
 		"1.2.3.4 GET /a.mp4 200 -1",
 	},
+	{`{"data":{"status":"ok"},"start":1073741824,` + ownKeys[1:] + `"size":5000}`, bare},
+	{`{"date":"2027-01-02T13:25:14Z","time_ms":12,"ip":"1.2.3.4","uri":"/a.mp4","status":200,"size":5000}`, bare},
 	{ownKeys + `"bytesOut":5000,"request_time":0.5,"remote_user":"-"}`, bare + " lasted=500"},
 	{ownKeys + `"sent_bytes":5000,"duration":12,"response_time":12.345}`, bare},
 	{ownKeys + `"resp.len":5000,"elapsed_us":12000,"content_type":"video/mp4"}`, bare + " type=video/mp4 lasted=12"},
@@ -175,8 +177,8 @@ var keySamples = []sample{
 		bare + ` user=CORP\ada lasted=12`,
 	},
 	{
-		"#Fields: date time x-edge-location c-ip cs-uri-stem sc-status sc-bytes time-taken sc-content-type sc-content-len\n" +
-			"2027-01-02\t13:25:14\tFRA56\t1.2.3.4\t/a.mp4\t200\t5000\t0.250\tvideo/mp4\t9000",
+		"#Fields: date time x-edge-location c-ip cs-uri-stem sc-status sc-bytes time-taken a b c sc-content-type sc-content-len d\n" +
+			"2027-01-02\t13:25:14\tFRA56\t1.2.3.4\t/a.mp4\t200\t5000\t0.250\t-\t\tx\tvideo/mp4\t9000\t-",
 		bare + " type=video/mp4 lasted=250",
 	},
 	{"#Fields: date time tz x-status c-ip sc-bytes cs-uri-stem\n2027-01-02\t14:25:14\tCET\t200\t1.2.3.4\t5000\t/a.mp4", bare},

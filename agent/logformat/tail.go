@@ -27,18 +27,24 @@ func (r *Record) setUsualTail(s []byte) bool {
 	if s == nil || !isCapitalised(agent) || agent[len(agent)-1] == ' ' {
 		return false
 	}
+	var forwarded []byte
 	parts := uint8(2)
-	if len(s) > 0 {
-		if !opensQuote(s) {
+	if opensQuote(s) {
+		forwarded, s = cutByte(s[2:], '"')
+		if s == nil || string(forwarded) != "-" && !opensAddress(forwarded) {
 			return false
 		}
-		forwarded, rest := cutByte(s[2:], '"')
-		if rest == nil || len(rest) > 0 || string(forwarded) != "-" && !opensAddress(forwarded) {
-			return false
-		}
-		if parts = 3; len(forwarded) > 1 {
-			r.ForwardedFor = forwarded
-		}
+		parts = 3
+	}
+	switch {
+	case len(s) == 0:
+	case s[0] == ' ' && isSeconds(s[1:]):
+		r.Duration = readDuration(s[1:], seconds)
+	case s[0] != ' ' || !isNumber(s[1:]):
+		return false
+	}
+	if len(forwarded) > 1 {
+		r.ForwardedFor = forwarded
 	}
 	r.Referrer, r.UserAgent, r.Parts = referrer, agent, parts
 	return true

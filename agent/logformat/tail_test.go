@@ -77,6 +77,9 @@ func TestShortCutChangesNothing(t *testing.T) {
 				lines = append(lines, lines[0]+` "`+third+`"`)
 			}
 			for _, line := range lines {
+				lines = append(lines, line+" 12.500", line+" 12", line+" x")
+			}
+			for _, line := range lines {
 				got, gotParts := read(line)
 				if want, parts := read(line + " "); got != want || gotParts != parts {
 					t.Errorf("%s\ngot  %s in %d parts\nwant %s in %d", line, got, gotParts, want, parts)
@@ -168,7 +171,7 @@ func TestCapturedHeaders(t *testing.T) {
 		`{Bearer SECRET|sid=SECRET|f3a9c1d2e4b5a6978877665544332211|*/*}`: "",
 		`{Mon, 04 Jan 2027 16:50:28 GMT|bytes=0-|keep-alive}`:             "",
 		`{application/json|VLC/3}`:                                        " agent=VLC/3",
-		`{video/mp4}`:                                                     " type=video/mp4",
+		`{lighttpd/1.4.69|video/mp4}`:                                     " type=video/mp4",
 	} {
 		checkAll(t, []sample{{haproxyLine + captured + request, read + want + times}})
 	}

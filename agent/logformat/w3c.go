@@ -13,10 +13,12 @@ var errColumns = errors.New("not the columns that #Fields lists")
 // A header is what the last #Fields line said.
 type header struct {
 	columns []meaning
+	gap     span   // the longest run of columns that mean nothing
 	viewer  int    // which column holds the viewer, from 1
-	used    int    // columns up to the last that means something
 	text    []byte // the line, with "-" for each name that means nothing here
 }
+
+type span struct{ start, length int }
 
 func (h *header) read(line []byte, viewer viewerField) {
 	list, ok := bytes.CutPrefix(line, []byte(HeaderMark))
@@ -24,6 +26,7 @@ func (h *header) read(line []byte, viewer viewerField) {
 		return
 	}
 	*h = header{text: []byte(HeaderMark)}
+	var run span
 	for name := range bytes.FieldsSeq(list) {
 		m := readName(string(name)).meaning(0)
 		isViewer := viewer.source == fromKey && fold(string(name)) == string(viewer.name)
@@ -32,8 +35,12 @@ func (h *header) read(line []byte, viewer viewerField) {
 		}
 		if m == (meaning{}) && !isViewer {
 			name = []byte("-")
+			run.length++
 		} else {
-			h.used = len(h.columns) + 1
+			run = span{start: len(h.columns) + 1}
+		}
+		if run.length > h.gap.length {
+			h.gap = run
 		}
 		h.columns, h.text = append(h.columns, m), append(append(h.text, ' '), name...)
 	}
@@ -58,12 +65,16 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 		separator = '\t'
 	}
 	p.fields.reset()
-	for i := range p.header.columns {
-		if i == p.header.used && separator == '\t' { // the rest need only be there
-			if line == nil || bytes.Count(line, []byte("\t")) != len(p.header.columns)-1-i {
+	columns, gap := p.header.columns, p.header.gap
+	for i := 0; i < len(columns); i++ {
+		if i == gap.start && gap.length > 0 && separator == '\t' { // these need only be there
+			if line == nil || bytes.Count(line, []byte("\t")) != len(columns)-1-i {
 				return errColumns
 			}
-			return p.assemble(r)
+			if i += gap.length; i == len(columns) {
+				return p.assemble(r)
+			}
+			line = lastColumns(line, len(columns)-i)
 		}
 		if line == nil {
 			return errColumns
@@ -78,7 +89,7 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 		default:
 			value, line = cutByte(line, separator)
 		}
-		p.fields.set(&p.header.columns[i], value)
+		p.fields.set(&columns[i], value)
 		if i+1 == p.header.viewer {
 			r.Viewer = given(value)
 		}
@@ -90,6 +101,15 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 		p.fields.values[agentRole] = p.replaced(p.fields.get(agentRole), '+', " ")
 	}
 	return p.assemble(r)
+}
+
+// lastColumns returns the last n columns of a line that has more, parted by tabs.
+func lastColumns(line []byte, n int) []byte {
+	start := len(line)
+	for range n {
+		start = bytes.LastIndexByte(line[:start], '\t')
+	}
+	return line[start+1:]
 }
 
 // doubleQuoted reads a string in which a quote is written twice.

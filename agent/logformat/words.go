@@ -38,6 +38,7 @@ const (
 	milliWord
 	microWord
 	nanoWord
+	wrapperWord // of an object such as "data", which says nothing of its keys
 
 	unitWords = secondWord | milliWord | microWord | nanoWord
 )
@@ -52,7 +53,7 @@ var vocabulary = func() map[string]words {
 		responseWord:  "response res resp rsp reply sc sent send out written served edge downstream",
 		clientWord:    "client cli c remote source src peer visitor",
 		addressWord:   "address addr ip",
-		forwardedWord: "forwarded forward xff",
+		forwardedWord: "forwarded xff",
 		realWord:      "real true connecting",
 		userWord:      "user authuser",
 		nameWord:      "name id",
@@ -114,8 +115,8 @@ var phrases = []struct {
 	{agentRole, agentWord, requestWord | clientWord | headerWord | userWord},
 	{userRole, userWord, requestWord | clientWord | nameWord},
 	{typeRole, responseWord | contentWord | typeWord, headerWord},
-	{startRole, startWord, timeWord | requestWord | responseWord | unitWords},
-	{endRole, endWord, timeWord | requestWord | responseWord | unitWords},
+	{startRole, startWord | timeWord, requestWord | responseWord | unitWords},
+	{endRole, endWord | timeWord, requestWord | responseWord | unitWords},
 	{timeRole, timeWord, unitWords},
 	{durationRole, durationWord, timeWord | requestWord | totalWord | unitWords},
 	{durationRole, requestWord | timeWord, totalWord | unitWords},
