@@ -83,6 +83,7 @@ func runParts(ctx context.Context, config Config, link *link, board *notice.Boar
 
 func (p *parts) runInputs(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { p.spool.Run(ctx); return nil })
 	if p.subscriber != nil {
 		group.Go(func() error { p.subscriber.Run(ctx); return nil })
 	}

@@ -2,7 +2,6 @@ package follow
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -17,15 +16,16 @@ import (
 // lossShown is how long a warning about lines that were missed stays up.
 const lossShown = 24 * time.Hour
 
-// A cursor is how far one source has been read. It is stored, as the spool's mark.
+// A cursor is how far one source has been read. It is stored, as the spool's
+// mark; the JSON names are those that version 1 of the spool used.
 type cursor struct {
 	Base  string `json:"base"`
 	Inode uint64 `json:"inode"` // of the last plain file that held it
 	place
 	// Selection is the edge's, as it was when those lines were read.
-	Selection uint64 `json:"selection,omitempty"`
+	Selection uint64 `json:"-"`
 	// Reached is the furthest place, while the lines before it are being read again.
-	Reached *place `json:"reached,omitempty"`
+	Reached *place `json:"-"`
 	// Finished is the compressed file that was read to its end, if one was.
 	Finished stamp `json:"finished,omitzero"`
 	// Rest is the size of a last line without a newline, once that has been taken.
@@ -81,28 +81,51 @@ func (f *Follower) sum(line []byte) uint32 {
 }
 
 func (f *Follower) loadCursors() error {
-	for key, mark := range f.Spool.Marks() {
+	marks := f.Spool.Marks()
+	for key, mark := range marks {
 		c := new(cursor)
 		if c.source.UnmarshalText([]byte(key)) != nil {
-			continue // another input's
+			continue // a tip, or another input's
 		}
-		if err := json.Unmarshal(mark, c); err != nil {
+		if err := c.decode(mark, marks[key+tipSuffix]); err != nil {
 			return fmt.Errorf("read the spool's mark %s: %w", key, err)
 		}
-		f.cursors[c.source] = c
+		f.addCursor(c)
 	}
 	return nil
 }
 
+// contentOf returns the part of a source that does not depend on the log's path.
+func contentOf(source event.Source) [8]byte { return [8]byte(source[:]) }
+
+func (f *Follower) addCursor(c *cursor) {
+	key := contentOf(c.source)
+	f.cursors[c.source] = c
+	f.alike[key] = append(f.alike[key], c)
+}
+
+func (f *Follower) dropCursor(c *cursor) {
+	key := contentOf(c.source)
+	delete(f.cursors, c.source)
+	f.alike[key] = slices.DeleteFunc(f.alike[key], func(other *cursor) bool { return other == c })
+	if len(f.alike[key]) == 0 {
+		delete(f.alike, key)
+	}
+	f.dirty[c.source] = true
+}
+
 // takeMarks returns the cursors that changed since it was last called.
 func (f *Follower) takeMarks() spool.Marks {
-	marks := make(spool.Marks, len(f.dirty))
+	marks := make(spool.Marks, 2*len(f.dirty))
 	for source := range f.dirty {
-		if marks[source.String()] = nil; f.cursors[source] != nil {
-			marks[source.String()], _ = json.Marshal(f.cursors[source]) // strings and numbers always encode
+		var mark, tip []byte
+		if c := f.cursors[source]; c != nil {
+			mark, tip = c.encode()
 		}
+		key := source.String()
+		marks[key], marks[key+tipSuffix] = mark, tip
 	}
-	clear(f.dirty)
+	f.dirty = map[event.Source]bool{} // a map that was large once stays slow to walk
 	return marks
 }
 
@@ -123,7 +146,7 @@ func (f *Follower) bind(file *file) {
 	}
 	if c == nil {
 		c = &cursor{Base: file.log.base, source: source, Selection: f.Edge.Selection(), Unread: true}
-		f.cursors[source] = c
+		f.addCursor(c)
 	}
 	file.cursor, c.met, f.dirty[c.source] = c, true, true
 	c.Current = c.Current || file.isCurrent()
@@ -133,8 +156,8 @@ func (f *Follower) bind(file *file) {
 
 // renamedCursor finds a file that was read under a name that is no sibling of its present one.
 func (f *Follower) renamedCursor(file *file) *cursor {
-	for _, c := range f.cursors {
-		if c.Inode == file.id.inode && c.source.SameContent(file.source) {
+	for _, c := range f.alike[contentOf(file.source)] {
+		if c.Inode == file.id.inode {
 			return c
 		}
 	}
@@ -161,8 +184,7 @@ func (f *Follower) reviewCursors() {
 			c.absent = time.Now()
 		case time.Since(c.absent) >= scanEvery/2:
 			f.mourn(c)
-			delete(f.cursors, source)
-			f.dirty[source] = true
+			f.dropCursor(c)
 		}
 	}
 }

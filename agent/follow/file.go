@@ -155,11 +155,3 @@ func (f *Follower) release(file *file) {
 		f.opened--
 	}
 }
-
-func (f *Follower) openPaths(yield func(string) bool) {
-	for _, file := range f.files {
-		if file.handle != nil && file.listed && !yield(file.path) {
-			return
-		}
-	}
-}

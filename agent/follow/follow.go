@@ -24,6 +24,7 @@ import (
 	"github.com/viewtally/viewtally/agent/notice"
 	"github.com/viewtally/viewtally/agent/spool"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/wait"
 )
 
 const (
@@ -53,16 +54,27 @@ type Follower struct {
 	logs    map[string]*log // by base path
 	files   map[fileID]*file
 	cursors map[event.Source]*cursor
+	alike   map[[8]byte][]*cursor // by the content in their sources
 	lister  lister
 	opened  int // descriptors held
 	maxOpen int
 
+	waiter         *waiter
+	active, polled map[*log]bool
+	nextPoll       time.Time
+	searching      map[*file]bool // those that may have a search
+
+	scanned  time.Time // when the last scan ended
 	scanTook time.Duration
+	scanCost time.Duration     // the shorter of the last two, since a busy machine stretches some
 	problems map[string]string // those on the board, by subject
 
 	nextScan, committed, flushed time.Time
 	dirty                        map[event.Source]bool // cursors to store or delete
 	abandoned                    bool                  // a commit was given up, so the cursors are ahead of the spool
+	// lastCopy says that a file has been deleted, emptied or moved out of sight. Its
+	// events could not be read again after a crash, so the spool may not just hold them.
+	lastCopy bool
 
 	reader    *edge.Reader
 	lines     *logfile.Lines // for plain files, which start afresh at each turn
@@ -84,6 +96,7 @@ func New(options Options) (*Follower, error) {
 	f := &Follower{
 		Options: options, maxOpen: descriptorShare(),
 		logs: map[string]*log{}, files: map[fileID]*file{}, cursors: map[event.Source]*cursor{}, dirty: map[event.Source]bool{},
+		alike: map[[8]byte][]*cursor{}, active: map[*log]bool{}, polled: map[*log]bool{}, searching: map[*file]bool{},
 		reader: options.Edge.NewReader(), lines: logfile.NewLines(nil), hash: options.Edge.KeyedHash(),
 	}
 	f.Logs = nil
@@ -121,8 +134,8 @@ func (f *Follower) Status() Status { return *f.status.Load() }
 // Run follows the logs until ctx ends. Whatever goes wrong with one becomes a
 // warning, and is tried again.
 func (f *Follower) Run(ctx context.Context) {
-	waiter := newWaiter()
-	defer waiter.close()
+	f.waiter = newWaiter()
+	defer f.waiter.close()
 	defer f.stop()
 	for ctx.Err() == nil {
 		f.look()
@@ -132,15 +145,11 @@ func (f *Follower) Run(ctx context.Context) {
 		}
 		switch {
 		case progress == behind:
-			waiter.disarm()
 		case progress == caughtUp || !f.packer.Empty():
-			waiter.disarm()
-			waiter.wait(ctx, f.busyPause())
-		case waiter.arm(f.openPaths):
-			// Look once more, for what was written before the watches were set.
-		default:
+			wait.For(ctx, f.busyPause())
+		case len(f.active) == 0:
 			f.shrink()
-			waiter.wait(ctx, f.idlePause(waiter))
+			f.waiter.wait(ctx, f.idlePause())
 		}
 	}
 }
@@ -154,22 +163,16 @@ const (
 	behind
 )
 
-// readLogs gives each log a turn, so that one's backlog holds up no other.
+// readLogs gives each active log a turn, so that one's backlog holds up no other.
 func (f *Follower) readLogs(ctx context.Context) (all progress) {
-	for _, l := range f.logs {
-		for _, file := range l.files {
-			if ctx.Err() != nil {
-				return all
-			}
-			p := f.read(file)
-			all = max(all, p)
-			if f.packer.Packed() >= batchesAtOnce {
-				f.commit(ctx)
-			}
-			if p == behind {
-				break
-			}
+	for l := range f.active {
+		p := f.readLog(ctx, l)
+		if p == nothingNew {
+			f.quieten(l)
+		} else {
+			f.unwatch(l)
 		}
+		all = max(all, p)
 	}
 	if all != nothingNew {
 		f.publishStatus(f.Status().Logs)
@@ -177,8 +180,25 @@ func (f *Follower) readLogs(ctx context.Context) (all progress) {
 	return all
 }
 
+// readLog reads a log's files, oldest first, as far as one that has more than a turn's worth.
+func (f *Follower) readLog(ctx context.Context, l *log) (all progress) {
+	for _, file := range l.files {
+		if ctx.Err() != nil || all == behind {
+			break
+		}
+		all = max(all, f.read(file))
+		if f.packer.Packed() >= batchesAtOnce {
+			f.commit(ctx)
+		}
+	}
+	return all
+}
+
 func (f *Follower) commitIsDue() bool {
-	if f.packer.Empty() {
+	switch {
+	case f.lastCopy:
+		return true
+	case f.packer.Empty():
 		return len(f.dirty) > 0 && time.Since(f.committed) >= marksEvery
 	}
 	return f.packer.Packed() > 0 || time.Since(f.flushed) >= f.Flush
@@ -191,16 +211,6 @@ func (f *Follower) busyPause() time.Duration {
 	return min(busyPoll, f.Flush-time.Since(f.flushed))
 }
 
-func (f *Follower) idlePause(w *waiter) time.Duration {
-	pause := min(time.Until(f.nextScan), scanEvery)
-	for _, l := range f.logs {
-		if !w.complete || l.current == nil || l.current.handle == nil {
-			return min(pause, blindPoll)
-		}
-	}
-	return pause
-}
-
 // commit waits for as long as the spool is full. Meanwhile it opens each new
 // file, so that rotation cannot delete one unread.
 func (f *Follower) commit(ctx context.Context) {
@@ -208,7 +218,12 @@ func (f *Follower) commit(ctx context.Context) {
 		f.flushed = f.committed
 	}
 	f.grown = f.grown || f.packer.Packed() > 0
-	if f.Spool.CommitPatiently(ctx, f.packer.Take(), f.takeMarks(), f.look) != nil {
+	batches, marks := f.packer.Take(), f.takeMarks()
+	if !f.lastCopy && f.Spool.Hold(batches, marks) {
+		return
+	}
+	f.lastCopy = false
+	if f.Spool.CommitPatiently(ctx, batches, marks, f.look) != nil {
 		f.abandoned = true
 	}
 }
@@ -231,10 +246,12 @@ func (f *Follower) stop() {
 
 func (f *Follower) publishStatus(logs []string) {
 	status := Status{Logs: logs, Tally: f.tally}
-	for _, file := range f.files {
-		if file.search != nil {
-			status.Tally.Add(file.search.tally)
+	for file := range f.searching {
+		if file.search == nil || f.files[file.id] != file {
+			delete(f.searching, file)
+			continue
 		}
+		status.Tally.Add(file.search.tally)
 	}
 	f.status.Store(&status)
 }

@@ -53,6 +53,7 @@ func (f *Follower) hunt(file *file) error {
 			return err
 		}
 		text.Close()
+		f.searching[file] = true
 		file.search = &search{identity: logfile.NewIdentity(f.Edge, file.log.base, "")}
 	}
 	s, err := f.resume(file, &file.search.place)

@@ -34,7 +34,7 @@ func (f *Follower) read(file *file) progress {
 		file.due = false
 		return nothingNew
 	case file.packed && f.unpacking != nil && f.unpacking.file != file:
-		return nothingNew
+		return caughtUp // so that its log stays active until that one is done
 	}
 	defer f.rest(file)
 	c := file.cursor
@@ -42,6 +42,7 @@ func (f *Follower) read(file *file) progress {
 	err := f.turn(file)
 	if c.Lines != before {
 		f.dirty[c.source] = true
+		f.lastCopy = f.lastCopy || !file.listed
 	}
 	switch {
 	case err == nil:
@@ -163,9 +164,11 @@ func (f *Follower) fail(file *file, err error) {
 	switch {
 	case errors.Is(err, errReplaced):
 		f.forget(file)
-		f.nextScan = time.Time{} // for the copy, if one was made
+		f.askForScan() // for the copy, if one was made
+		f.lastCopy = true
 	case errors.Is(err, errMoved):
-		f.nextScan, file.notBefore = time.Time{}, time.Now().Add(busyPoll)
+		f.askForScan()
+		file.notBefore = time.Now().Add(busyPoll)
 	case ofSystem:
 		file.failing, file.notBefore = true, time.Now().Add(settleTime)
 		f.Board.Raise(file.topic(), cannotRead(err))

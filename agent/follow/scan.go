@@ -3,7 +3,6 @@ package follow
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"time"
@@ -13,9 +12,12 @@ import (
 
 const (
 	// scanEvery is how often folders are listed when nothing hints at a change.
-	// Where that is slow it is done less often, to stay within a thousandth of a core.
-	scanEvery   = time.Second
-	slowestScan = 10 * time.Second
+	scanEvery = time.Second
+	// Where a scan is slow, the pause after it is so many times as long: as a rule,
+	// and when a rotation asks for one.
+	scanPause, hastyScanPause = 400, 4
+	// The pause is at most the longer of these.
+	slowestScan, slowestScanPerFile = 10 * time.Second, 10 * time.Millisecond
 )
 
 // A log is all the files that share a base path.
@@ -25,22 +27,27 @@ type log struct {
 	current *file   // the one that the server is taken to write, if any
 	awaited bool    // named, and absent
 	tally   edge.Tally
+
+	watching bool
+	watches  []watch
+	blind    bool // the system refused one of them
 }
 
 // look finds out which files have changed, and which log each now holds.
 func (f *Follower) look() {
-	for _, file := range f.files {
-		if file.handle == nil {
-			continue
+	f.rouse()
+	for l := range f.active {
+		for _, file := range l.files {
+			f.observeOpen(file)
 		}
-		if info, err := file.handle.Stat(); err == nil {
-			f.observe(file, info)
+		if f.hasRotated(l) {
+			f.askForScan()
 		}
 	}
-	if f.anyRotated() || !time.Now().Before(f.nextScan) {
+	if !time.Now().Before(f.nextScan) {
 		f.scan()
 	}
-	for _, l := range f.logs {
+	for l := range f.active {
 		for _, file := range l.files {
 			if file.due && file.cursor == nil && !time.Now().Before(file.notBefore) {
 				f.identify(file)
@@ -49,57 +56,98 @@ func (f *Follower) look() {
 	}
 }
 
-func (f *Follower) anyRotated() bool {
-	for _, l := range f.logs {
-		if l.current == nil {
-			if info, err := os.Stat(l.base); err == nil && info.Mode().IsRegular() && f.files[idOf(info)] == nil {
-				return true
-			}
-			continue
-		}
-		info, err := os.Stat(l.current.path)
-		if err != nil || idOf(info) != l.current.id {
-			return true
-		}
-		f.observe(l.current, info)
+func (f *Follower) observeOpen(file *file) {
+	if file.handle == nil {
+		return
 	}
+	if info, err := file.handle.Stat(); err == nil {
+		f.observe(file, info)
+	}
+}
+
+func (f *Follower) hasRotated(l *log) bool {
+	if l.current == nil {
+		info, err := os.Stat(l.base)
+		return err == nil && info.Mode().IsRegular() && f.files[idOf(info)] == nil
+	}
+	info, err := os.Stat(l.current.path)
+	if err != nil || idOf(info) != l.current.id {
+		return true
+	}
+	f.observe(l.current, info)
 	return false
+}
+
+// askForScan brings the next scan forward. Logs that are rotated one after another share one.
+func (f *Follower) askForScan() {
+	f.nextScan = f.scanned.Add(hastyScanPause * f.scanCost)
 }
 
 // scan brings the logs and their files in line with the folders.
 func (f *Follower) scan() {
-	began := time.Now()
+	defer f.scheduleScan(time.Now())
 	found := f.lister.list(f.Logs, f.knownBases())
-	f.nextScan = began.Add(min(max(scanEvery, 1000*min(time.Since(began), f.scanTook)), slowestScan))
-	f.scanTook = time.Since(began)
-
 	for _, l := range f.logs {
 		l.files, l.current, l.awaited = nil, nil, false
 	}
 	for _, base := range found.awaited {
 		f.logAt(base).awaited = true
 	}
+	var listed []*file
 	for _, file := range f.files {
+		if file.listed {
+			listed = append(listed, file)
+		}
 		file.listed = false
 	}
 	for _, s := range found.sightings {
 		f.sight(s)
 	}
+	f.lastCopy = f.lastCopy || slices.ContainsFunc(listed, func(file *file) bool { return !file.listed && file.cursor != nil })
 	for id, file := range f.files {
-		if f.rest(file); !file.listed && file.handle == nil {
+		if !file.listed {
+			f.observeOpen(file) // for what was written just before it went
+		}
+		f.rest(file)
+		if !file.listed && file.handle == nil {
 			delete(f.files, id)
 			f.Board.Clear(file.topic())
 			continue
 		}
 		file.log.files = append(file.log.files, file)
 	}
-	maps.DeleteFunc(f.logs, func(_ string, l *log) bool { return len(l.files) == 0 && !l.awaited })
 	for _, l := range f.logs {
-		slices.SortFunc(l.files, func(a, b *file) int { return cmp.Compare(a.stamp.Modified, b.stamp.Modified) })
+		f.review(l)
 	}
 	f.reviewCursors()
 	f.warn(found.problems)
 	f.publishStatus(f.logNames())
+}
+
+func (f *Follower) scheduleScan(began time.Time) {
+	took := time.Since(began)
+	f.scanned, f.scanCost, f.scanTook = time.Now(), min(took, f.scanTook), took
+	longest := max(slowestScan, time.Duration(len(f.files))*slowestScanPerFile)
+	f.nextScan = f.scanned.Add(min(max(scanEvery, scanPause*f.scanCost), longest))
+}
+
+// review acts on what a scan has found of a log.
+func (f *Follower) review(l *log) {
+	if len(l.files) == 0 && !l.awaited {
+		f.unwatch(l)
+		delete(f.logs, l.base)
+		delete(f.active, l)
+		delete(f.polled, l)
+		return
+	}
+	slices.SortFunc(l.files, func(a, b *file) int {
+		return cmp.Or(cmp.Compare(a.stamp.Modified, b.stamp.Modified), cmp.Compare(a.id.inode, b.id.inode))
+	})
+	if !l.watching || !slices.Equal(l.watches, l.watchable()) {
+		f.activate(l)
+	} else if l.current == nil || slices.ContainsFunc(l.files, (*file).needsLook) {
+		f.active[l] = true
+	}
 }
 
 func (f *Follower) knownBases() []string {

@@ -2,26 +2,27 @@ package follow
 
 import (
 	"context"
-	"iter"
+	"errors"
+	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 )
 
-// blindPoll is how often a quiet log is looked at when nothing would tell of a write.
-const blindPoll = 200 * time.Millisecond
-
-// A waiter sleeps until a quiet log is written. The system's word is only a
-// hint: with none, as on a network disk, lines are just found a little later.
+// A waiter tells which quiet logs have been touched. The system's word is only
+// a hint: with none, as on a network disk, lines are just found by the next scan.
 type waiter struct {
-	watcher  *fsnotify.Watcher // nil if the system has none to spare
-	woken    chan struct{}
-	watched  map[string]bool
-	complete bool // whether every open file is watched
+	watcher *fsnotify.Watcher // nil if the system has none to spare
+	watched map[string]*log   // by path
+	woken   chan struct{}
+
+	mu      sync.Mutex
+	touched map[string]bool
+	missed  bool // whether the system has dropped some hints
 }
 
 func newWaiter() *waiter {
-	w := &waiter{woken: make(chan struct{}, 1), watched: map[string]bool{}}
+	w := &waiter{woken: make(chan struct{}, 1), watched: map[string]*log{}, touched: map[string]bool{}}
 	if watcher, err := fsnotify.NewWatcher(); err == nil {
 		w.watcher = watcher
 		go w.relay()
@@ -31,10 +32,16 @@ func newWaiter() *waiter {
 
 func (w *waiter) relay() {
 	for open := true; open; {
+		var hint fsnotify.Event
+		var err error
 		select {
-		case _, open = <-w.watcher.Events:
-		case _, open = <-w.watcher.Errors:
+		case hint, open = <-w.watcher.Events:
+		case err, open = <-w.watcher.Errors:
 		}
+		w.mu.Lock()
+		w.touched[hint.Name] = true
+		w.missed = w.missed || errors.Is(err, fsnotify.ErrEventOverflow)
+		w.mu.Unlock()
 		select {
 		case w.woken <- struct{}{}:
 		default:
@@ -42,35 +49,43 @@ func (w *waiter) relay() {
 	}
 }
 
-// arm watches files, and reports whether any was not watched before.
-func (w *waiter) arm(paths iter.Seq[string]) (added bool) {
-	if len(w.watched) == 0 {
-		w.complete = w.watcher != nil
-	}
-	for path := range paths {
-		if w.watcher != nil && !w.watched[path] {
-			w.complete = w.watcher.Add(path) == nil && w.complete
-			w.watched[path], added = true, true
+// take returns the logs touched since it was last called, and whether there may be others.
+func (w *waiter) take() (logs []*log, missed bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for path := range w.touched {
+		if l := w.watched[path]; l != nil {
+			logs = append(logs, l)
 		}
 	}
-	return added
+	if len(w.touched) > 0 {
+		w.touched = map[string]bool{}
+	}
+	missed, w.missed = w.missed, false
+	return logs, missed
 }
 
-func (w *waiter) disarm() {
-	for path := range w.watched {
+// watch reports whether the system will tell of changes to the file that a path names now.
+func (w *waiter) watch(path string, l *log) bool {
+	w.unwatch(path, w.watched[path])
+	if w.watcher == nil || w.watcher.Add(path) != nil {
+		return false
+	}
+	w.watched[path] = l
+	return true
+}
+
+func (w *waiter) unwatch(path string, l *log) {
+	if owner, known := w.watched[path]; known && owner == l {
 		_ = w.watcher.Remove(path) // renaming or deleting a file has removed it already
+		delete(w.watched, path)
 	}
-	clear(w.watched)
 }
 
+// wait sleeps until a watched file is touched, or for a pause at most.
 func (w *waiter) wait(ctx context.Context, pause time.Duration) {
-	woken := w.woken
-	if len(w.watched) == 0 {
-		woken = nil
-	}
 	select {
-	case <-woken:
-		w.disarm() // a path may name another file now
+	case <-w.woken:
 	case <-time.After(pause):
 	case <-ctx.Done():
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/viewtally/viewtally/agent/spool"
-	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/wait"
 	"github.com/viewtally/viewtally/jetstream"
 )
@@ -24,9 +23,6 @@ const (
 	minWindow   = 16 << 10
 	maxWindow   = 1 << 20
 	maxInFlight = 64
-
-	// smallBatch is the size below which a batch is mostly overhead.
-	smallBatch = 4 << 10
 
 	refusedTopic = "hub: refused"
 	// refusalGrace covers a hub that is starting or stopping.
@@ -111,8 +107,7 @@ type publisher struct {
 	acks           chan *nats.Msg
 	published      int // numbers the replies, so that a late one is not mistaken
 
-	joined event.Builder
-	batch  event.Batch
+	joiner spool.Joiner
 }
 
 // A message carries one or more of the spool's batches.
@@ -121,34 +116,13 @@ type message struct {
 	batches int
 }
 
-// messages joins runs of small batches, such as a quiet site spools during an
-// outage: together they take a tenth of the bytes.
+// messages joins runs of small batches, such as a quiet site spools during an outage.
 func (p *publisher) messages(batches []spool.Batch) (messages []message) {
 	for len(batches) > 0 && len(messages) < maxInFlight {
-		m := message{data: batches[0].Data, batches: 1}
-		if n := p.join(batches); n > 1 {
-			p.joined.Build(&p.batch)
-			m = message{data: p.batch.Encode(nil), batches: n}
-		}
-		messages, batches = append(messages, m), batches[m.batches:]
+		joined, n := p.joiner.Join(batches)
+		messages, batches = append(messages, message{data: joined.Data, batches: n}), batches[n:]
 	}
 	return messages
-}
-
-// join gathers the small batches that come first, and returns how many there were.
-func (p *publisher) join(batches []spool.Batch) (n int) {
-	if len(batches) < 2 || len(batches[0].Data) >= smallBatch {
-		return 0
-	}
-	p.joined.Reset()
-	for _, batch := range batches {
-		if len(batch.Data) >= smallBatch || p.joined.Full() || p.batch.Decode(batch.Data) != nil {
-			break
-		}
-		p.joined.Append(&p.batch)
-		n++
-	}
-	return n
 }
 
 // publish keeps about window bytes in flight. It returns how many batches, from

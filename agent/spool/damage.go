@@ -44,7 +44,7 @@ func (t tally) plus(batches []Batch) tally {
 
 func (s *Spool) tallyBefore(f *file) tally {
 	for _, other := range slices.Backward(s.files) {
-		if other != f && other.batches > 0 {
+		if other.number < f.number && other.batches > 0 {
 			return other.direct
 		}
 	}

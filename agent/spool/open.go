@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -23,7 +24,7 @@ import (
 // marks so that the logs are read again. If a newer viewtally wrote any file,
 // it changes nothing and the error wraps envelope.ErrNewer.
 func Open(options Options) (*Spool, error) {
-	s := &Spool{options: options, arrived: make(chan struct{}, 1), next: 1, marks: Marks{}}
+	s := &Spool{options: options, arrived: make(chan struct{}, 1), next: 1, held: new(holding), marks: newMarkTable()}
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the spool: %w", err)
 	}
@@ -39,7 +40,7 @@ func Open(options Options) (*Spool, error) {
 			continue
 		}
 		if s.next = max(s.next, number+1); "."+suffix == fileSuffix {
-			found = append(found, &file{number: number, path: filepath.Join(options.Dir, entry.Name())})
+			found = append(found, newFile(number, filepath.Join(options.Dir, entry.Name())))
 		}
 	}
 	damaged, err := s.load(found)
@@ -48,7 +49,10 @@ func Open(options Options) (*Spool, error) {
 	}
 	_ = os.Remove(s.pathOf(s.next) + unbornSuffix) // left by a crash, and never acknowledged
 	if len(damaged) > 0 {
-		clear(s.marks)
+		for key := range s.marks.values {
+			s.marks.put(key, nil, nil)
+		}
+		s.cleared = true
 	}
 	for _, d := range damaged {
 		if err := s.setAside(d); err != nil {
@@ -58,7 +62,8 @@ func Open(options Options) (*Spool, error) {
 	}
 	s.events = 0
 	s.remind(entries)
-	_ = s.Commit(nil, nil) // on a full disk, what is there can still be sent
+	_ = s.Commit(nil, nil)  // on a full disk, what is there can still be sent
+	s.written = time.Time{} // so that the first events are not held
 	return s, nil
 }
 
@@ -66,14 +71,23 @@ func Open(options Options) (*Spool, error) {
 func (s *Spool) load(found []*file) (damaged []damage, err error) {
 	var newest *state
 	tallies := map[uint64]tally{}
+	seen, complete := map[string]bool{}, false // of the marks in later files
 	for _, f := range slices.Backward(found) {
 		err := s.view(f, func(tx *bolt.Tx) error {
 			own, marks, err := inspect(tx, f, newest, s.options.Owner)
-			if err == nil && newest == nil {
-				newest, s.marks = &own, marks
-			}
 			tallies[own.Earlier.File] = own.Earlier
-			return err
+			if err != nil {
+				return err
+			}
+			newest = cmp.Or(newest, &own)
+			for key, value := range marks {
+				if !complete && !seen[key] {
+					seen[key] = true
+					s.marks.put(key, value, f)
+				}
+			}
+			complete = complete || own.Complete
+			return nil
 		})
 		switch {
 		case err == nil:
@@ -131,7 +145,7 @@ func inspect(tx *bolt.Tx, f *file, newest *state, owner string) (own state, mark
 		if index >= f.sent {
 			f.backlog += batch.events()
 		} else if index >= f.sealed {
-			f.claim(batch.Extents)
+			f.claimed.add(batch.Extents)
 		}
 		index++
 		return true

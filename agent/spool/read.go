@@ -58,7 +58,7 @@ func (s *Spool) view(f *file, read func(*bolt.Tx) error) error {
 func eachBatch(tx *bolt.Tx, from, to int, visit func(Batch) bool) error {
 	batches := tx.Bucket(batchesBucket)
 	for i := from; i < to; i++ {
-		index, batch, err := decodeBatch(get(batches.Bucket(batchKey(i))))
+		index, batch, err := decodeBatch(get(batches.Bucket(indexKey(i))))
 		if err != nil {
 			return err
 		}
@@ -79,14 +79,18 @@ func get(bucket *bolt.Bucket) []byte {
 	return bucket.Get(recordKey)
 }
 
+// readMarks returns the last value that a file gives each mark, which is empty if it deletes it.
 func readMarks(tx *bolt.Tx, count int) (Marks, error) {
-	marks := Marks{}
-	err := tx.Bucket(marksBucket).ForEach(func(key, record []byte) (err error) {
-		marks[string(key)], err = decodeMark(key, record)
-		return err
+	marks, bucket, found := Marks{}, tx.Bucket(marksBucket), 0
+	err := bucket.ForEach(func(_, record []byte) error {
+		if record == nil { // as it is since version 2, where each has a bucket
+			record = get(bucket.Bucket(indexKey(found)))
+		}
+		found++
+		return decodeMarks(record, marks)
 	})
-	if err == nil && len(marks) != count {
-		err = fmt.Errorf("it holds %d marks of %d", len(marks), count)
+	if err == nil && found != count {
+		err = fmt.Errorf("it holds %d records of marks of %d", found, count)
 	}
 	return marks, err
 }

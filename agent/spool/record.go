@@ -1,19 +1,22 @@
 package spool
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/event"
 )
 
 var (
-	stateFormat = envelope.Format{Name: "spool state", Magic: "VTq", Version: 1}
-	markFormat  = envelope.Format{Name: "spool mark", Magic: "VTp", Version: 1}
+	stateFormat = envelope.Format{Name: "spool state", Magic: "VTq", Version: 2}
+	marksFormat = envelope.Format{Name: "record of marks", Magic: "VTp", Version: 2}
 	batchFormat = envelope.Format{Name: "spooled batch", Magic: "VTe", Version: 1}
 )
+
+// versionOf returns the version of a record that has been opened.
+func versionOf(record []byte) byte { return record[envelope.HeaderSize-1] }
 
 // A Batch is an encoded event.Batch with the identities of its events.
 type Batch struct {
@@ -68,6 +71,13 @@ func (b Batch) events() (n int64) {
 	return n
 }
 
+func sizeOf(batches []Batch) (size int) {
+	for _, batch := range batches {
+		size += len(batch.Data)
+	}
+	return size
+}
+
 // sizeField is the length of the number that starts a batch's payload. It gives
 // the whole record's size, so that one can be found in a damaged file.
 const sizeField = 4
@@ -79,9 +89,7 @@ func encodeBatch(index int, b Batch) []byte {
 	record = binary.AppendUvarint(record, uint64(len(b.Extents)))
 	for _, extent := range b.Extents {
 		record = envelope.AppendBytes(record, extent.Source[:])
-		for _, n := range []uint64{extent.First, extent.Last, extent.Count} {
-			record = binary.AppendUvarint(record, n)
-		}
+		record = envelope.AppendUints(record, extent.First, extent.Last, extent.Count)
 	}
 	record = append(record, b.Data...)
 	binary.LittleEndian.PutUint32(record[envelope.HeaderSize:], uint32(len(record)+envelope.ChecksumSize))
@@ -106,20 +114,31 @@ func decodeBatch(record []byte) (index uint64, b Batch, err error) {
 	return index, b, r.Err()
 }
 
-func encodeMark(key string, value []byte) []byte {
-	return markFormat.Wrap(append(envelope.AppendBytes(nil, key), value...))
+func encodeMarks(marks Marks) []byte {
+	record := marksFormat.Begin(nil)
+	for key, value := range marks {
+		record = envelope.AppendBytes(envelope.AppendBytes(record, key), value)
+	}
+	return marksFormat.End(record, 0)
 }
 
-func decodeMark(key, record []byte) ([]byte, error) {
-	payload, err := markFormat.Open(record)
+// decodeMarks adds those of a record to marks.
+func decodeMarks(record []byte, marks Marks) error {
+	payload, err := marksFormat.Open(record)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r := envelope.NewReader(payload)
-	if string(r.Bytes()) != string(key) {
-		return nil, errors.New("a mark is under the wrong key")
+	if versionOf(record) == 1 { // which held one mark
+		key := string(r.Bytes())
+		marks[key] = bytes.Clone(r.Rest())
+		return r.Err()
 	}
-	return append([]byte{}, r.Rest()...), nil
+	for len(r.Rest()) > 0 {
+		key := string(r.Bytes())
+		marks[key] = bytes.Clone(r.Bytes())
+	}
+	return r.Err()
 }
 
 // A state is rewritten by every commit. The newest file's speaks for the spool.
@@ -128,8 +147,9 @@ type state struct {
 	Owner    string `json:"owner"`
 	Batches  int    `json:"batches"` // in this file
 	Marks    int    `json:"marks"`
-	Unsent   place  `json:"unsent"`   // the stream has acknowledged every batch before it
-	Unsealed place  `json:"unsealed"` // the hub has sealed every batch before it
+	Complete bool   `json:"complete,omitempty"` // the marks in earlier files are void
+	Unsent   place  `json:"unsent"`             // the stream has acknowledged every batch before it
+	Unsealed place  `json:"unsealed"`           // the hub has sealed every batch before it
 
 	// Direct is this file's tally, and Earlier that of the last before it with batches, should that be damaged.
 	Direct  tally `json:"direct,omitzero"`
@@ -163,5 +183,8 @@ func decodeState(record []byte) (s state, err error) {
 	if err != nil {
 		return s, err
 	}
-	return s, json.Unmarshal(payload, &s)
+	// At version 1 every file held all marks.
+	s.Complete = versionOf(record) == 1
+	err = json.Unmarshal(payload, &s)
+	return s, err
 }

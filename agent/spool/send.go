@@ -39,21 +39,32 @@ func (s *Spool) WakeSender() {
 func (s *Spool) Unsent(size int) (Parcel, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i := slices.IndexFunc(s.files, func(f *file) bool { return f.sent < f.batches })
-	if i < 0 {
-		return Parcel{}, nil
+	var parcel Parcel
+	take := func(batch Batch) (more bool) {
+		parcel.Batches = append(parcel.Batches, batch)
+		size -= len(batch.Data)
+		return size > 0
+	}
+	i := slices.IndexFunc(s.files, func(f *file) bool { return !isSent(f) })
+	if held := s.held; i < 0 {
+		for _, batch := range held.data[held.sent:] {
+			if !take(batch) {
+				break
+			}
+		}
+		held.offered = held.sent + len(parcel.Batches)
+		parcel.file, parcel.first, parcel.Last = &held.file, held.sent, held.offered == held.batches
+		return parcel, nil
 	}
 	f := s.files[i]
-	parcel := Parcel{file: f, first: f.sent}
 	err := s.view(f, func(tx *bolt.Tx) error {
 		return eachBatch(tx, f.sent, f.batches, func(batch Batch) bool {
 			batch.Data = bytes.Clone(batch.Data)
-			parcel.Batches = append(parcel.Batches, batch)
-			size -= len(batch.Data)
-			return size > 0
+			return take(batch)
 		})
 	})
-	parcel.Last = i == len(s.files)-1 && f.sent+len(parcel.Batches) == f.batches
+	parcel.file, parcel.first = f, f.sent
+	parcel.Last = i == len(s.files)-1 && f.sent+len(parcel.Batches) == f.batches && isSent(&s.held.file)
 	if err != nil && !isShortage(err) {
 		err = fmt.Errorf("spool file %s %w: %w", f.path, ErrDamaged, err)
 	}
@@ -64,42 +75,33 @@ func (s *Spool) Unsent(size int) (Parcel, error) {
 func (s *Spool) MarkSent(parcel Parcel, n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := parcel.file
-	if f.sent != parcel.first {
+	f, first := parcel.file, parcel.first
+	if f.sent != first {
 		return // the hub has since asked for earlier ones again
 	}
-	for _, batch := range parcel.Batches[:n] {
-		f.sent++
-		f.backlog -= batch.events()
-		f.claim(batch.Extents)
+	if f.movedTo != nil {
+		f, first = f.movedTo, first+f.movedBy
 	}
-	if errors.Is(s.trouble, ErrFull) && f.sent == f.batches {
-		s.trouble = nil
-		s.options.Board.Clear(fullTopic)
+	if f.sent != first {
+		return
+	}
+	f.markSent(parcel.Batches[:n])
+	if errors.Is(s.trouble, ErrFull) && isSent(f) {
+		s.noteTrouble(nil)
 	}
 }
 
-// claim joins each extent to its source's last, so that a file needs about one
-// a source. Those that overlap stay apart, or events would be claimed twice.
-func (f *file) claim(extents []event.Extent) {
-next:
-	for _, extent := range extents {
-		for i := range slices.Backward(f.claimed) {
-			if last := &f.claimed[i]; last.Source == extent.Source {
-				if last.Last >= extent.First {
-					break
-				}
-				last.Last, last.Count = extent.Last, last.Count+extent.Count
-				continue next
-			}
-		}
-		f.claimed = append(f.claimed, extent)
+func (f *file) markSent(batches []Batch) {
+	for _, batch := range batches {
+		f.sent++
+		f.backlog -= batch.events()
+		f.claimed.add(batch.Extents)
 	}
 }
 
 // A Claim stands for the batches of one file that are sent and not known to be sealed.
 type Claim struct {
-	File    uint64
+	File    uint64 // zero for the batches that are held
 	Extents []event.Extent
 	file    *file
 	sent    int
@@ -109,9 +111,9 @@ type Claim struct {
 func (s *Spool) Claims() (claims []Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, f := range s.files {
-		if len(f.claimed) > 0 {
-			claims = append(claims, Claim{File: f.number, Extents: slices.Clone(f.claimed), file: f, sent: f.sent})
+	for _, f := range append(slices.Clip(s.files), &s.held.file) {
+		if len(f.claimed.all) > 0 {
+			claims = append(claims, Claim{File: f.number, Extents: slices.Clone(f.claimed.all), file: f, sent: f.sent})
 		}
 	}
 	return claims
@@ -121,9 +123,14 @@ func (s *Spool) Claims() (claims []Claim) {
 func (s *Spool) MarkSealed(claim Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f := claim.file; f.sent == claim.sent { // or else its extents have grown, and are asked about again
-		f.sealed, f.claimed = f.sent, nil
-		s.sweep()
+	f := claim.file
+	if claim.File == 0 || f.sent != claim.sent {
+		return // it is asked about again once it is written, or with the extents that it has gained
+	}
+	f.sealed, f.claimed = f.sent, extentList{}
+	s.sweep()
+	if len(s.spare(isSealed)) > 0 && !s.options.Transient {
+		_ = s.write(nil, nil) // or else a later commit moves their marks
 	}
 }
 
@@ -132,7 +139,7 @@ func (s *Spool) MarkMissing(claim Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := claim.file
-	f.backlog += Batch{Extents: f.claimed}.events()
-	f.sent, f.claimed = f.sealed, nil
+	f.backlog += Batch{Extents: f.claimed.all}.events()
+	f.sent, f.claimed = f.sealed, extentList{}
 	s.WakeSender()
 }

@@ -4,22 +4,23 @@
 // transaction, and a batch that is unsent is never removed. A crash can
 // therefore repeat a batch, but cannot skip one.
 //
-// The spool is a chain of small bbolt files. Each starts with all marks, only
-// the newest is written, and a file is deleted whole. So memory stays flat,
-// disk space comes back, and damage reaches no further than one file.
+// An input that can be read again may have its batches held in memory for some
+// seconds, and sent from there. A crash loses them together with their marks.
+//
+// The spool is a chain of small bbolt files. Only the newest is written, and the
+// oldest is deleted whole. So memory stays flat, disk space comes back, and damage
+// reaches no further than one file. A commit appends the marks that have changed,
+// so its cost does not depend on how many there are.
 package spool
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/viewtally/viewtally/agent/notice"
@@ -32,8 +33,6 @@ const (
 	maxFileSize = 2 << 20
 	// maxFileAge ends a file on a quiet site, so that it too can be sealed and deleted.
 	maxFileAge = 10 * time.Minute
-	// commitSize is the most that bbolt adds to a file besides the batches.
-	commitSize = 32<<10 + growth
 
 	fullTopic = "spool: full"
 )
@@ -52,10 +51,6 @@ type Options struct {
 	Board     *notice.Board
 }
 
-// Marks say how far inputs have been read, in a form that each input chooses.
-// In a commit, a nil value deletes a mark.
-type Marks map[string][]byte
-
 // A Spool is safe for any number of writers and one sender.
 type Spool struct {
 	options  Options
@@ -67,23 +62,27 @@ type Spool struct {
 	writer     *bolt.DB // of the newest file, while that is being written
 	writerFile *os.File
 	next       uint64 // the number of the next file
-	marks      Marks
-	events     int64 // committed since Open
-	trouble    error // why the last commit failed
+	held       *holding
+	joiner     Joiner
+	marks      markTable
+	cleared    bool      // whether the next file must say that the marks in earlier ones are void
+	written    time.Time // when a commit was last tried
+	events     int64     // taken since Open
+	trouble    error     // why the last commit failed
 }
 
 // Instance returns the random name that the spool got when it was made.
 func (s *Spool) Instance() string { return s.instance }
 
-// Marks returns those of the last commit.
+// Marks returns the present marks.
 func (s *Spool) Marks() Marks {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.marks)
+	return maps.Clone(s.marks.values)
 }
 
-// Commit stores batches and changed marks together, and returns once they are
-// on disk. After an error, which may wrap ErrFull, it can be called again.
+// Commit stores batches and changed marks together, with all that is held, and
+// returns once they are on disk. After an error, which may wrap ErrFull, it can be called again.
 func (s *Spool) Commit(batches []Batch, marks Marks) error {
 	err := s.commitQuietly(batches, marks)
 	if err == nil && len(batches) > 0 {
@@ -101,12 +100,17 @@ func (s *Spool) commitQuietly(batches []Batch, marks Marks) error {
 	} else if s.options.Transient {
 		return err // it has only run ahead of the hub
 	}
-	if s.trouble = err; err != nil {
+	s.noteTrouble(err)
+	return err
+}
+
+func (s *Spool) noteTrouble(err error) {
+	s.trouble = err
+	if err != nil {
 		s.options.Board.Raise(fullTopic, err.Error()+"; until then logs wait and HTTP is refused")
-		return err
+	} else {
+		s.options.Board.Clear(fullTopic)
 	}
-	s.options.Board.Clear(fullTopic)
-	return nil
 }
 
 // CommitPatiently is Commit for an input that can wait. It fails only when ctx
@@ -123,58 +127,9 @@ func (s *Spool) CommitPatiently(ctx context.Context, batches []Batch, marks Mark
 	return nil
 }
 
-func (s *Spool) makeRoom(batches []Batch) error {
-	if len(batches) == 0 {
-		return nil
-	}
-	needed := int64(commitSize)
-	for _, batch := range batches {
-		needed += int64(len(batch.Data))
-	}
-	for {
-		usage := s.usage()
-		if usage.Bytes+needed <= s.options.Max {
-			return nil
-		}
-		if s.evict() {
-			continue
-		}
-		if usage.Backlog == 0 && !s.options.Transient {
-			return nil // waiting would free nothing
-		}
-		return fmt.Errorf("the spool %w at %s: bring the hub back, or raise --spool-max", ErrFull, humanize.IBytes(uint64(s.options.Max)))
-	}
-}
-
-// evict deletes the oldest file whose batches have all been sent, if there is one.
-func (s *Spool) evict() bool {
-	i := slices.IndexFunc(s.older(), func(f *file) bool { return f.sent == f.batches })
-	return i >= 0 && !s.options.Transient && s.remove(s.files[i])
-}
-
-// older returns every file but the newest, which must stay for its marks.
-func (s *Spool) older() []*file { return s.files[:max(len(s.files)-1, 0)] }
-
-// sweep deletes the files that the hub has sealed.
-func (s *Spool) sweep() {
-	for _, f := range slices.Clone(s.older()) {
-		if f.sealed == f.batches {
-			s.remove(f)
-		}
-	}
-}
-
-func (s *Spool) remove(f *file) bool {
-	if err := os.Remove(f.path); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return false
-	}
-	s.files = slices.DeleteFunc(s.files, func(other *file) bool { return other == f })
-	return true
-}
-
 // Usage is how much a spool holds.
 type Usage struct {
-	Events  int64 // committed since the spool was opened
+	Events  int64 // taken since the spool was opened
 	Backlog int64 // events not sent yet
 	Bytes   int64 // on disk
 	Trouble error // why the last commit failed, if it did
@@ -198,7 +153,7 @@ func (s *Spool) Health() error {
 }
 
 func (s *Spool) usage() Usage {
-	usage := Usage{Events: s.events, Trouble: s.trouble}
+	usage := Usage{Events: s.events, Backlog: s.held.backlog, Trouble: s.trouble}
 	for _, f := range s.files {
 		usage.Backlog += f.backlog
 		usage.Bytes += f.size
@@ -206,12 +161,12 @@ func (s *Spool) usage() Usage {
 	return usage
 }
 
-// Close notes what has been sent, to spare the hub repeats, and closes the files.
+// Close writes what is held, notes what has been sent, and closes the files.
 func (s *Spool) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.options.Transient {
-		_ = s.write(nil, nil) // without the note, batches are only sent again
+		_ = s.write(nil, nil) // or else lines are only read again, and batches sent again
 	}
 	s.closeWriter()
 }

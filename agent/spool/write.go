@@ -4,16 +4,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-
-	"github.com/viewtally/viewtally/internal/event"
 )
 
 const (
@@ -42,14 +40,38 @@ type file struct {
 
 	// Batches are sent in order, and sealed <= sent <= batches.
 	batches, sent, sealed int
-	backlog               int64          // events in the batches not sent
-	claimed               []event.Extent // those in the batches sent and not sealed
+	backlog               int64      // events in the batches not sent
+	claimed               extentList // those in the batches sent and not sealed
+
+	storedMarks int             // records of marks
+	marks       map[string]bool // the keys whose present values it holds
+	markBytes   int             // the size of those
+	complete    bool            // whether the marks in earlier files are void
+
+	// Held batches that have been written since are in this file, so many places further on.
+	movedTo *file
+	movedBy int
 }
 
-func batchKey(index int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(index)) }
+func newFile(number uint64, path string) *file {
+	return &file{number: number, path: path, created: time.Now(), direct: tally{File: number}, marks: map[string]bool{}}
+}
+
+// add counts in unsent batches, and returns how many events they hold.
+func (f *file) add(batches []Batch) (events int64) {
+	for _, batch := range batches {
+		events += batch.events()
+	}
+	f.batches += len(batches)
+	f.backlog += events
+	return events
+}
+
+func indexKey(index int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(index)) }
 
 // write commits, making room on a full disk out of what has been sent.
 func (s *Spool) write(batches []Batch, marks Marks) error {
+	s.written = time.Now()
 	for {
 		err := s.useWriter(func() error { return s.writeOnce(batches, marks) })
 		if err == nil {
@@ -79,43 +101,40 @@ func (s *Spool) writeOnce(batches []Batch, changed Marks) error {
 	if err != nil {
 		return err
 	}
-	state := s.state(f.batches+len(batches), changed)
-	state.Direct, state.Earlier = f.direct.plus(batches), s.tallyBefore(f)
+	held, sent := s.held.pack(&s.joiner)
+	marks := s.marks.toWrite(changed, s.spare(isSealed), sizeOf(batches))
+	// The state is that of the file as it will be.
+	after := *f
+	after.add(held)
+	after.add(batches)
+	after.storedMarks += min(len(marks), 1)
+	after.direct = f.direct.plus(batches)
+	if isSent(f) {
+		after.sent += sent
+	}
 	err = s.writer.Update(func(tx *bolt.Tx) error {
-		toWrite := changed
-		if fresh {
-			toWrite = maps.Clone(s.marks)
-			maps.Copy(toWrite, changed)
-		}
 		return errors.Join(
-			putMarks(tx, toWrite),
-			putBatches(tx, f.batches, batches),
-			put(tx, stateBucket, state.encode()))
+			putMarks(tx, f.storedMarks, marks),
+			putBatches(tx, f.batches, slices.Concat(held, batches)),
+			put(tx, stateBucket, s.state(&after).encode()))
 	})
+	if err == nil && fresh {
+		err = s.link(f)
+	}
 	if err != nil {
 		return err
 	}
-	if fresh {
-		if err := s.link(f); err != nil {
-			return err
-		}
-	}
-	if info, err := os.Stat(f.path); err == nil {
-		f.size = info.Size()
-	} else { // someone has deleted it, and this commit with it
+	info, err := os.Stat(f.path)
+	if err != nil { // someone has deleted it, and this commit with it
 		return err
 	}
-	f.direct = state.Direct
-	for _, batch := range batches {
-		f.batches++
-		f.backlog += batch.events()
-		s.events += batch.events()
-	}
-	for key, value := range changed {
-		if s.marks[key] = value; value == nil {
-			delete(s.marks, key)
-		}
-	}
+	f.size, f.direct, f.storedMarks = info.Size(), after.direct, after.storedMarks
+	s.held.movedTo, s.held.movedBy = f, f.batches+sent-s.held.sent
+	f.add(held)
+	f.markSent(held[:after.sent-f.sent])
+	s.events += f.add(batches)
+	s.marks.written(marks, f)
+	s.held, s.cleared = new(holding), false
 	return nil
 }
 
@@ -129,10 +148,12 @@ func (s *Spool) writable() (f *file, fresh bool, err error) {
 		}
 		s.closeWriter()
 	}
-	f = &file{number: s.next, path: s.pathOf(s.next), created: time.Now(), direct: tally{File: s.next}}
+	f = newFile(s.next, s.pathOf(s.next))
+	f.complete = s.cleared
 	s.writer, err = bolt.Open(f.path+unbornSuffix, 0o600, &bolt.Options{
 		Timeout: time.Second, NoStatistics: true, InitialMmapSize: 2 * maxFileSize,
-		NoSync: s.options.Transient, NoGrowSync: s.options.Transient,
+		NoFreelistSync: true, // a page less in each commit; no file is opened for writing a second time
+		NoSync:         s.options.Transient, NoGrowSync: s.options.Transient,
 		OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
 			s.writerFile, err = os.OpenFile(path, flag, mode)
 			return s.writerFile, err
@@ -179,31 +200,25 @@ func (s *Spool) closeWriter() {
 	}
 }
 
-// state describes the spool as it will be after a commit.
-func (s *Spool) state(batches int, changed Marks) state {
-	marks := len(s.marks)
-	for key, value := range changed {
-		if _, had := s.marks[key]; had && value == nil {
-			marks--
-		} else if !had && value != nil {
-			marks++
-		}
-	}
+// state describes the spool with a file as its newest.
+func (s *Spool) state(newest *file) state {
 	return state{
-		Instance: s.instance, Owner: s.options.Owner, Batches: batches, Marks: marks,
-		Unsent:   s.frontier(func(f *file) int { return f.sent }),
-		Unsealed: s.frontier(func(f *file) int { return f.sealed }),
+		Instance: s.instance, Owner: s.options.Owner,
+		Batches: newest.batches, Marks: newest.storedMarks, Complete: newest.complete,
+		Unsent:   s.frontier(newest, func(f *file) int { return f.sent }),
+		Unsealed: s.frontier(newest, func(f *file) int { return f.sealed }),
+		Direct:   newest.direct, Earlier: s.tallyBefore(newest),
 	}
 }
 
 // frontier returns the first batch that is not done with.
-func (s *Spool) frontier(done func(*file) int) (p place) {
+func (s *Spool) frontier(newest *file, done func(*file) int) place {
 	for _, f := range s.files {
-		if p = (place{f.number, done(f)}); p.Index < f.batches {
-			break
+		if f.number < newest.number && done(f) < f.batches {
+			return place{f.number, done(f)}
 		}
 	}
-	return p
+	return place{newest.number, done(newest)}
 }
 
 // A container is a transaction or a bucket.
@@ -228,27 +243,19 @@ func putBatches(tx *bolt.Tx, first int, batches []Batch) error {
 	}
 	bucket.FillPercent = 1
 	for i, batch := range batches {
-		if err := put(bucket, batchKey(first+i), encodeBatch(first+i, batch)); err != nil {
+		if err := put(bucket, indexKey(first+i), encodeBatch(first+i, batch)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func putMarks(tx *bolt.Tx, marks Marks) error {
+// putMarks stores a commit's marks as one record. Under their own keys, each would cost a page.
+func putMarks(tx *bolt.Tx, index int, marks Marks) error {
 	bucket, err := tx.CreateBucketIfNotExists(marksBucket)
-	if err != nil {
+	if err != nil || len(marks) == 0 {
 		return err
 	}
-	for key, value := range marks {
-		if value == nil {
-			err = bucket.Delete([]byte(key))
-		} else {
-			err = bucket.Put([]byte(key), encodeMark(key, value))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	bucket.FillPercent = 1
+	return put(bucket, indexKey(index), encodeMarks(marks))
 }
