@@ -139,9 +139,7 @@ func (b *bench) idle() error {
 		if err != nil {
 			return err
 		}
-		before := cpuOf(agent)
-		time.Sleep(quiet)
-		b.row("Agent, idle: share of a core; memory", fmt.Sprintf("%.2f%%; %s", 100*(cpuOf(agent)-before).Seconds()/quiet.Seconds(), memoryOf(agent, "VmRSS")))
+		b.row("Agent, idle: share of a core; memory", b.idleCost(agent, quiet))
 
 		pieces, err := b.pieces(20_000, 1)
 		if err != nil {

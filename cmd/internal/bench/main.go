@@ -31,6 +31,7 @@ type bench struct {
 	ctx    context.Context
 	shape  shape
 	rounds int
+	span   time.Duration // of each measurement of an agent at rest or under a light load
 
 	log    string
 	truth  []audience.Figures
@@ -54,6 +55,8 @@ var jobs = []struct {
 	{"questions", (*bench).questions},
 	{"restart", (*bench).restart},
 	{"idle", (*bench).idle},
+	{"wear", (*bench).wear},
+	{"size", (*bench).size},
 	{"live", (*bench).live},
 }
 
@@ -67,6 +70,7 @@ func main() {
 	lines := flag.Int("lines", 5_000_000, "log lines")
 	seed := flag.Uint64("seed", 1, "random seed")
 	rounds := flag.Int("rounds", 5, "how often to time each whole job; the median counts")
+	span := flag.Duration("span", time.Minute, "how long to watch an agent in each part of the job wear")
 	only := flag.String("jobs", strings.Join(names, ","), "what to measure")
 	flag.Parse()
 
@@ -76,12 +80,12 @@ func main() {
 	}
 	chosen.Lines, chosen.Seed = *lines, *seed
 	fmt.Printf("Shape %s, %d lines, seed %d\n\n", *shapeName, *lines, *seed)
-	if err := run(chosen, *rounds, strings.Split(*only, ",")); err != nil {
+	if err := run(chosen, *rounds, *span, strings.Split(*only, ",")); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(chosen shape, rounds int, only []string) error {
+func run(chosen shape, rounds int, span time.Duration, only []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
@@ -94,7 +98,7 @@ func run(chosen shape, rounds int, only []string) error {
 	if err := rig.Build(dir); err != nil {
 		return err
 	}
-	b := &bench{ctx: ctx, shape: chosen, rounds: rounds}
+	b := &bench{ctx: ctx, shape: chosen, rounds: rounds, span: span}
 	if b.Site, err = rig.NewSite(dir, dir); err != nil {
 		return err
 	}
