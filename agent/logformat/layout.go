@@ -42,7 +42,8 @@ var layouts = []layout{
 		` $version $host_id $signature $cipher $authentication $host`),
 
 	// Amazon's application and classic load balancers.
-	newLayout(balancer, anyProduct, `$type `+balancerRequest, ` $cipher $tls $group "$trace" "$sni" "$certificate" $rule $start_time`),
+	newLayout(balancer, anyProduct, `$type `+balancerRequest,
+		` $cipher $tls $group "$trace" "$sni" "$certificate" $rule $start_time`),
 	newLayout(balancer, anyProduct, balancerRequest, ""),
 
 	newLayout(bunny, anyProduct,

@@ -84,7 +84,8 @@ func (p *Parser) setTail(s []byte, plain bool, r *Record) error {
 			return errBareCR
 		case quoted && s == nil && key == nil && (inPlace && len(fields) < 3 || len(fields) < 2):
 			return errCut
-		case quoted && len(s) > 0 && s[0] != ' ' && isTorn(value), !quoted && opensStamp(value) && opensRequest(s):
+		case quoted && len(s) > 0 && s[0] != ' ' && isTorn(value),
+			!quoted && opensStamp(value) && opensRequest(s):
 			return errTorn
 		}
 		look := lookOf(value)

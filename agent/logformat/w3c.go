@@ -12,12 +12,17 @@ var errColumns = errors.New("not the columns that #Fields lists")
 
 // A header is what the last #Fields line said.
 type header struct {
-	columns []meaning
+	columns []column
 	gap     span   // the longest run of columns that mean nothing
-	viewer  int    // which column holds the viewer, from 1
 	text    []byte // the line, with "-" for each name that means nothing here
 }
 
+type column struct {
+	meaning  meaning
+	isViewer bool
+}
+
+// A span is some columns in a row.
 type span struct{ start, length int }
 
 func (h *header) read(line []byte, viewer viewerField) {
@@ -30,9 +35,6 @@ func (h *header) read(line []byte, viewer viewerField) {
 	for name := range bytes.FieldsSeq(list) {
 		m := readName(string(name)).meaning(0)
 		isViewer := viewer.source == fromKey && fold(string(name)) == string(viewer.name)
-		if isViewer {
-			h.viewer = len(h.columns) + 1
-		}
 		if m == (meaning{}) && !isViewer {
 			name = []byte("-")
 			run.length++
@@ -42,7 +44,7 @@ func (h *header) read(line []byte, viewer viewerField) {
 		if run.length > h.gap.length {
 			h.gap = run
 		}
-		h.columns, h.text = append(h.columns, m), append(append(h.text, ' '), name...)
+		h.columns, h.text = append(h.columns, column{m, isViewer}), append(append(h.text, ' '), name...)
 	}
 }
 
@@ -65,36 +67,19 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 		separator = '\t'
 	}
 	p.fields.reset()
-	columns, gap := p.header.columns, p.header.gap
-	for i := 0; i < len(columns); i++ {
-		if i == gap.start && gap.length > 0 && separator == '\t' { // these need only be there
-			if line == nil || bytes.Count(line, []byte("\t")) != len(columns)-1-i {
-				return errColumns
-			}
-			if i += gap.length; i == len(columns) {
-				return p.assemble(r)
-			}
-			line = lastColumns(line, len(columns)-i)
-		}
-		if line == nil {
+	all, gap := len(p.header.columns), p.header.gap
+	if separator != '\t' || gap.length == 0 {
+		gap = span{start: all}
+	}
+	line, ok := p.gatherColumns(line, separator, span{0, gap.start}, r)
+	if ok && gap.length > 0 { // its columns need only be there
+		if line == nil || bytes.Count(line, []byte("\t")) != all-1-gap.start {
 			return errColumns
 		}
-		var value []byte
-		switch {
-		case len(line) > 1 && line[0] == '-' && line[1] == separator:
-			line = line[2:]
-		case len(line) > 0 && line[0] == '"':
-			value, line = p.doubleQuoted(line[1:])
-			_, line = cutByte(line, separator)
-		default:
-			value, line = cutByte(line, separator)
-		}
-		p.fields.set(&columns[i], value)
-		if i+1 == p.header.viewer {
-			r.Viewer = given(value)
-		}
+		last := span{gap.start + gap.length, all - gap.start - gap.length}
+		line, ok = p.gatherColumns(lastColumns(line, last.length), separator, last, r)
 	}
-	if len(bytes.TrimSpace(line)) > 0 {
+	if !ok || len(bytes.TrimSpace(line)) > 0 {
 		return errColumns
 	}
 	if separator == ' ' && p.fields.product != iis && bytes.IndexByte(p.fields.get(agentRole), ' ') < 0 {
@@ -103,8 +88,35 @@ func (p *Parser) parseW3C(line []byte, r *Record) error {
 	return p.assemble(r)
 }
 
+// gatherColumns reads some columns and returns what follows them, or reports that one is missing.
+func (p *Parser) gatherColumns(line []byte, separator byte, which span, r *Record) (rest []byte, ok bool) {
+	columns := p.header.columns[which.start:][:which.length]
+	for i := range columns {
+		var value []byte
+		switch {
+		case line == nil:
+			return nil, false
+		case len(line) > 1 && line[0] == '-' && line[1] == separator:
+			line = line[2:]
+		case len(line) > 0 && line[0] == '"':
+			value, line = p.doubleQuoted(line[1:])
+			_, line = cutByte(line, separator)
+		default:
+			value, line = cutByte(line, separator)
+		}
+		p.fields.set(&columns[i].meaning, value)
+		if columns[i].isViewer {
+			r.Viewer = given(value)
+		}
+	}
+	return line, true
+}
+
 // lastColumns returns the last n columns of a line that has more, parted by tabs.
 func lastColumns(line []byte, n int) []byte {
+	if n == 0 {
+		return nil
+	}
 	start := len(line)
 	for range n {
 		start = bytes.LastIndexByte(line[:start], '\t')
