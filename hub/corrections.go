@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,12 +13,18 @@ import (
 	"github.com/viewtally/viewtally/hub/rules"
 	"github.com/viewtally/viewtally/hub/serve"
 	"github.com/viewtally/viewtally/hub/settings"
-	"github.com/viewtally/viewtally/internal/event"
 )
 
 func (h *hub) showRules(context.Context, api.Empty) (api.Rules, error) {
 	s := h.settings.Current()
-	return api.Rules{Version: s.RulesVersion, Text: s.Rules.Text}, nil
+	current := api.Rules{Version: s.RulesVersion, Text: s.Rules.Text}
+	l := h.hold()
+	defer l.generation.Release()
+	tokens := l.generation.Evidence.Lessons.Tokens
+	for _, token := range tokens[:min(len(tokens), mostListed)] {
+		current.Tokens = append(current.Tokens, token.Pattern())
+	}
+	return current, nil
 }
 
 func (h *hub) setRules(ctx context.Context, request api.RulesRequest) (api.Change, error) {
@@ -114,44 +119,4 @@ func (h *hub) correct(ctx context.Context, trial *correct.Trial, records []setti
 	made, err := h.recount(ctx)
 	change.Applied, change.Generation, change.Rules = true, made.Number, s.RulesVersion
 	return change, err
-}
-
-func (h *hub) track(ctx context.Context, request api.TrackRequest) (api.Catalogue, error) {
-	for _, video := range request.Videos {
-		if video.Video == "" || len(video.Video) > event.MaxText || len(video.Title) > api.MaxTitle {
-			return api.Catalogue{}, api.Errorf(http.StatusBadRequest, "cannot track %.60q: an id has 1 to %d bytes, and a title up to %d", video.Video, event.MaxText, api.MaxTitle)
-		}
-	}
-	return h.changeCatalogue(ctx, request.Videos, func(video api.Tracked, title string, tracked bool) bool {
-		return !tracked || video.Title != "" && video.Title != title
-	}, func(videos []api.Tracked) settings.Record { return settings.Record{Track: videos} })
-}
-
-func (h *hub) untrack(ctx context.Context, request api.TrackRequest) (api.Catalogue, error) {
-	return h.changeCatalogue(ctx, request.Videos, func(_ api.Tracked, _ string, tracked bool) bool { return tracked },
-		func(videos []api.Tracked) settings.Record { return settings.Record{Untrack: videos} })
-}
-
-// changeCatalogue stores a record of those videos that it changes, and brings the layers in line.
-func (h *hub) changeCatalogue(ctx context.Context, videos []api.Tracked,
-	changes func(video api.Tracked, title string, tracked bool) bool, record func([]api.Tracked) settings.Record,
-) (api.Catalogue, error) {
-	before := h.settings.Current()
-	videos = slices.DeleteFunc(videos, func(video api.Tracked) bool {
-		title, tracked := before.Catalogue.Title(video.Video)
-		return !changes(video, title, tracked)
-	})
-	if len(videos) == 0 {
-		return api.Catalogue{Tracked: before.Catalogue.Len()}, nil
-	}
-	after, err := h.settings.Change(ctx, func(*settings.Settings) ([]settings.Record, error) { return []settings.Record{record(videos)}, nil })
-	if err != nil {
-		return api.Catalogue{}, err
-	}
-	if after.Revision != before.Revision {
-		_, err = h.recount(ctx)
-	} else {
-		err = h.refresh(ctx)
-	}
-	return api.Catalogue{Changed: len(videos), Tracked: after.Catalogue.Len()}, err
 }

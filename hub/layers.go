@@ -77,7 +77,9 @@ func (h *hub) refresh(ctx context.Context) error { return h.swap(ctx, h.hold().g
 // noGeneration stands in until the first recount, and leaves everything to the speed layer.
 func (h *hub) noGeneration() *generation.Generation {
 	s := h.settings.Current()
-	return &generation.Generation{Stamp: generation.Stamp{Rules: s.Rules.Text, RulesVersion: s.RulesVersion, Revision: s.Revision}}
+	return &generation.Generation{Stamp: generation.Stamp{
+		Rules: s.Rules.Text, RulesVersion: s.RulesVersion, Revision: s.Revision, Method: generation.Method,
+	}}
 }
 
 // lastGeneration opens the generation that a rollback chose, or else the newest that is whole.
@@ -110,6 +112,10 @@ func (h *hub) load(ctx context.Context) error {
 	}
 	if err != nil {
 		err = h.startOver(ctx)
+	} else if h.current().generation.Method != generation.Method && h.BatchEvery > 0 && h.shared == nil && h.settings.Current().Pin == 0 {
+		if _, err := h.recount(ctx); err != nil {
+			h.Logger.Error("recount failed", "error", err)
+		}
 	}
 	if err == nil {
 		close(h.loaded)

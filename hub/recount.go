@@ -31,7 +31,7 @@ type recounts struct {
 func (h *hub) schedule(ctx context.Context) error {
 	recountIfStale := inTurn(h, func(ctx context.Context, _ api.Empty) (api.Generation, error) {
 		s, l := h.settings.Current(), h.current()
-		if s.Pin != 0 || l.speed.Events() == 0 && l.generation.Revision == s.Revision {
+		if s.Pin != 0 || l.speed.Events() == 0 && l.generation.Current(s.Revision) {
 			return api.Generation{}, nil
 		}
 		// The hub now rests, and would otherwise keep a recount's memory until the next.
@@ -60,7 +60,7 @@ func (h *hub) recount(ctx context.Context) (made api.Generation, err error) {
 	var estimates []api.Row
 	snapshot := h.dataset.Snapshot(func() { estimates = h.estimates(s) })
 	options := s.CountOptions(h.generations.Path(number), runtime.GOMAXPROCS(0))
-	options.Stamp.Number = number
+	options.Stamp.Number, options.Expected = number, expectedVideos(h.current().generation, s)
 	g, err := h.count(ctx, snapshot, s, options, func(read float64) {
 		// Reading is about three quarters of the work.
 		h.noteRecount(func(r *recounts) { r.running = &api.Recount{Started: r.running.Started, Progress: min(read, 1) * 0.75} })
@@ -98,7 +98,7 @@ func (h *hub) noteRecount(change func(*recounts)) {
 func (h *hub) estimates(s *settings.Settings) []api.Row {
 	state, release := h.state()
 	defer release()
-	if state.Speed.Events() == 0 || state.Generation.Revision != s.Revision {
+	if state.Speed.Events() == 0 || !state.Generation.Current(s.Revision) {
 		return nil
 	}
 	top, _ := state.Top(api.TopRequest{}) // the zero request is never refused

@@ -30,8 +30,12 @@ func (h *hub) state() (state *serve.State, release func()) {
 	if l.generation.Revision != s.Revision {
 		warn(`generation %d was counted before the rules, retractions or catalogue last changed; "viewtally batch run" brings it up to date`, l.generation.Number)
 	}
+	if l.generation.Method != generation.Method {
+		warn(`generation %d was counted by another version of viewtally; "viewtally batch run" brings it up to date`, l.generation.Number)
+	}
 	state.Warnings = append(state.Warnings, gapWarnings(stats, l.generation.Number)...)
 	state.Whole = len(state.Warnings) == 0 && !receiving && !stats.Behind && h.inStep(l)
+	state.Warnings = append(state.Warnings, l.generation.Warnings...)
 	state.Warnings = append(state.Warnings, h.warningsOfFleet(now)...)
 	return state, l.generation.Release
 }
@@ -77,6 +81,7 @@ func (h *hub) status(ctx context.Context) (api.Status, error) {
 	for _, problem := range problems {
 		status.Warnings = append(status.Warnings, problem.Message)
 	}
+	status.Warnings = append(status.Warnings, lostWarnings(state)...)
 	if status.Batch.LastError != "" {
 		status.Warnings = append(status.Warnings, "the last recount failed: "+status.Batch.LastError)
 	}

@@ -73,12 +73,26 @@ type Tracked struct {
 type Catalogue struct {
 	Changed int `json:"changed"`
 	Tracked int `json:"tracked"`
+	// Found has up to MaxFound of the entries that were given by URL, path or file name.
+	Found []Found `json:"found,omitempty"`
+}
+
+// MaxFound is the most entries that a Catalogue lists.
+const MaxFound = 20
+
+// Found says which video was taken to be meant.
+type Found struct {
+	Given string `json:"given"`
+	Video string `json:"video"`
 }
 
 // Rules are the counting rules in force.
 type Rules struct {
 	Version uint64 `json:"version"`
 	Text    string `json:"text"` // TOML
+	// Tokens are the first 100 folders, such as "/t/*/", that the last recount left
+	// out of ids because they differ for each viewer.
+	Tokens []string `json:"tokens,omitempty"`
 }
 
 // A RulesRequest sets new rules. Without Yes it only shows what they would change.

@@ -26,7 +26,15 @@ type shard struct {
 	_       [24]byte // to fill a cache line
 }
 
-func (d *dictionary) number(word string) uint32 {
+// Words returns the words so far, by number.
+func (d *dictionary) Words() []string {
+	d.adding.Lock()
+	defer d.adding.Unlock()
+	return d.words
+}
+
+// Number returns a word's number, adding the word if it is new.
+func (d *dictionary) Number(word string) uint32 {
 	key := hashed.Of(word)
 	s := &d.shards[key.Short()%dictionaryShards]
 	s.Lock()
@@ -34,7 +42,7 @@ func (d *dictionary) number(word string) uint32 {
 	return d.place(s, key, word)
 }
 
-// numbers is number for many words. It takes each lock once, so that the waits for memory overlap.
+// numbers is Number for many words. It takes each lock once, so that the waits for memory overlap.
 func (d *dictionary) numbers(words []string) []uint32 {
 	keys, numbers := make([]hashed.Key, len(words)), make([]uint32, len(words))
 	// Each shard's words form a list, whose links are an index plus one.

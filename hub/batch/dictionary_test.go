@@ -16,7 +16,7 @@ func TestRanksAreInBytewiseOrder(t *testing.T) {
 		for range random.IntN(10) {
 			word += []string{"\x00", "a", "\xff"}[random.IntN(3)]
 		}
-		number := d.number(word)
+		number := d.Number(word)
 		if before, known := numbers[word]; known && before != number {
 			t.Fatalf("%q was number %d, and is now %d", word, before, number)
 		}

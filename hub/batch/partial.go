@@ -13,6 +13,7 @@ import (
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/flat"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 // A count of some of the events can be merged into a count of the others. It
@@ -20,9 +21,10 @@ import (
 // are followed by their contents, and then by the stretch where those lie. This
 // only passes between hubs of one version.
 type contents struct {
-	IDs, Texts, Series   []string // by number
-	Views, Claims, Loose spillIndex
-	Samples              []stretch
+	IDs, Texts, Series      []string     // by number
+	Uses                    []naming.Use // by the number of an id
+	Views, Manifests, Loose spillIndex
+	Samples                 []stretch
 }
 
 // partMemory is small, since a part gains nothing by holding its runs.
@@ -39,12 +41,15 @@ func NewPart(options Options, to io.Writer) *Count {
 
 // Export writes the rest of a part.
 func (c *Count) Export() (err error) {
-	all := contents{IDs: c.ids.words, Texts: c.texts.words, Series: c.series.words}
+	all := contents{IDs: c.ids.words, Texts: c.texts.words, Series: c.series.words, Uses: make([]naming.Use, len(c.ids.words))}
 	for n, w := range c.workers {
-		err = errors.Join(err, c.views.spill(c.views.hands[n]), c.claims.spill(c.claims.hands[n]), c.loose.spill(c.loose.hands[n]), w.sampler.spill())
+		err = errors.Join(err, c.views.spill(c.views.hands[n]), c.manifests.spill(c.manifests.hands[n]), c.loose.spill(c.loose.hands[n]), w.sampler.spill())
 		all.Samples = append(all.Samples, w.sampler.spilled...)
+		for id, use := range w.uses {
+			all.Uses[id] |= use
+		}
 	}
-	all.Views, all.Claims, all.Loose = c.views.spilled[0].spillIndex, c.claims.spilled[0].spillIndex, c.loose.spilled[0].spillIndex
+	all.Views, all.Manifests, all.Loose = c.views.spilled[0].spillIndex, c.manifests.spilled[0].spillIndex, c.loose.spilled[0].spillIndex
 	var encoded bytes.Buffer
 	if err = errors.Join(err, gob.NewEncoder(&encoded).Encode(all)); err != nil {
 		return err
@@ -68,7 +73,10 @@ func (c *Count) Merge(part *io.SectionReader) error {
 	}
 	c.views.spilled = append(c.views.spilled, &spilled[generation.Run]{all.Views, part, adopt})
 	c.loose.spilled = append(c.loose.spilled, &spilled[looseRun]{all.Loose, part, func(run *looseRun) { adopt(&run.Run) }})
-	c.claims.spilled = append(c.claims.spilled, &spilled[generation.Naming]{all.Claims, part, func(n *generation.Naming) { n.Video = ids[n.Video] }})
+	c.manifests.spilled = append(c.manifests.spilled, &spilled[generation.Step]{all.Manifests, part, func(s *generation.Step) { s.Path = ids[s.Path] }})
+	for id, use := range all.Uses {
+		c.workers[0].noteUse(ids[id], use)
+	}
 	for _, pile := range all.Samples {
 		if err := c.workers[0].sampler.adopt(part, pile, series); err != nil {
 			return fmt.Errorf("merge a count: %w", err)

@@ -55,7 +55,7 @@ func newSampler(names *dictionary, a *aside, memory int) *sampler {
 func (s *sampler) add(b *event.Batch) error {
 	for group := range b.ReadingGroups() {
 		name := string(generation.NameSeries(b.Device.Text(group), b.Metric.Text(group)))
-		series := s.names.number(name)
+		series := s.names.Number(name)
 		for p := range b.Points(group) {
 			s.held = append(s.held, sample{p, series, uint32(b.Number)})
 		}

@@ -21,7 +21,7 @@ func countAll(t *testing.T, events []event.Event, batchSize, workers, memory int
 		worker = (worker + 1) % workers
 		testkit.Must(t, count.Add(worker, event.BatchOf(part...)))
 	}
-	spills = min(count.views.spills(0), count.claims.spills(0), count.loose.spills(0))
+	spills = min(count.views.spills(0), count.manifests.spills(0), count.loose.spills(0))
 	g, err := count.Finish(t.Context())
 	testkit.Must(t, err)
 	t.Cleanup(g.Release)
@@ -55,7 +55,7 @@ func TestOrderWorkersAndMemoryChangeNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	events := make([]event.Event, 120_000)
 	for i := range events {
-		path := []string{"/v/clip%d.mp4", "/hls/ep%d.m3u8", "/hls/ep%d0.ts"}[random.IntN(3)]
+		path := []string{"/v/%dclip.mp4", "/hls/ep%d.m3u8", "/hls/ep%d0.ts"}[random.IntN(3)]
 		events[i] = event.Event{
 			Viewer: random.Uint64N(200) * 0x9e3779b97f4a7c15, Time: random.Int64N(3000) * 600_000, Path: fmt.Appendf(nil, path, random.IntN(4)),
 			Status: uint16(200 + 204*(random.IntN(20)/19)), Bytes: 2000, Referrer: fmt.Append(nil, random.IntN(3)),

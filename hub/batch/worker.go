@@ -6,12 +6,14 @@ import (
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
-// A looseRun is a run that waits for its viewer's claims, or a failed request.
+// A looseRun is a run that waits for its viewer's manifests or has a user, or a failed request.
 type looseRun struct {
 	generation.Run
-	stem   rules.Stem
+	clue   naming.Clue
+	person uint64
 	status uint64
 }
 
@@ -38,10 +40,19 @@ type worker struct {
 	spills int
 
 	// A batch's records gather here first. Dealt in a loop of their own, their waits for memory overlap.
-	claims []generation.Naming
-	runs   []generation.Run
-	loose  []looseRun
-	videos unnumbered
+	manifests []generation.Step
+	runs      []generation.Run
+	loose     []looseRun
+	marks     []mark
+	videos    unnumbered
+
+	uses []naming.Use // by the number of an id
+}
+
+// A mark is a use of an id that has yet to be noted.
+type mark struct {
+	id  uint32
+	use naming.Use
 }
 
 func newWorker(c *Count, number int, sampler *sampler) *worker {
@@ -64,35 +75,51 @@ func (w *worker) add(b *event.Batch) {
 	for label := range generation.LabelCount {
 		w.numbers[label] = append(w.numbers[label][:0], make([]uint32, len(w.columns[label].Dict))...)
 	}
-	w.claims, w.runs, w.loose = w.claims[:0], w.runs[:0], w.loose[:0]
+	w.manifests, w.runs, w.loose, w.marks = w.manifests[:0], w.runs[:0], w.loose[:0], w.marks[:0]
 	w.judge.Take(b)
-	w.judge.Claims(w.gatherClaim)
+	w.judge.Manifests(w.gatherManifest)
 	w.judge.Runs(w.gatherRun)
 	w.numberVideos()
-	w.count.claims.deal(w.number, w.claims)
+	w.count.manifests.deal(w.number, w.manifests)
 	w.count.loose.deal(w.number, w.loose)
 	w.dealRuns()
 }
 
-func (w *worker) gatherClaim(c *rules.Claim) {
-	n := extend(&w.claims)
-	n.Viewer, n.Key, n.Video = c.Viewer, c.Stem.Key(), w.videos.number(c.Video, c.Note)
-	n.First, n.Last = generation.MinuteOf(c.From), generation.MinuteOf(c.To)
+func (w *worker) gatherManifest(from *rules.Run) {
+	step := extend(&w.manifests)
+	step.Viewer, step.First, step.Last = from.Viewer, from.First, from.Last
+	step.Path, step.Clue = w.numberOf(from), from.Clue
+}
+
+// numberOf returns the number of a run's id, or a stand-in, and marks how the id is used.
+func (w *worker) numberOf(run *rules.Run) uint32 {
+	id := w.videos.number(run.ID, run.Note)
+	var use naming.Use
+	if run.Status == 0 {
+		use = naming.UseOf(run.Clue.Shape)
+	}
+	if run.Given {
+		use |= naming.Given
+	}
+	if int(id) >= len(w.uses) || w.uses[id]&use != use {
+		w.marks = append(w.marks, mark{id, use})
+	}
+	return id
 }
 
 func (w *worker) gatherRun(from *rules.Run) {
 	var run *generation.Run
-	if from.Status == 0 && from.Loose.IsZero() {
+	if from.Status == 0 && from.Clue.Shape == 0 && from.Person == 0 {
 		run = extend(&w.runs)
 	} else {
 		loose := extend(&w.loose)
-		run, loose.stem, loose.status = &loose.Run, from.Loose, uint64(from.Status)
+		run, loose.clue, loose.person, loose.status = &loose.Run, from.Clue, from.Person, uint64(from.Status)
 	}
-	run.Viewer, run.Video, run.Activity = from.Viewer, w.videos.number(from.Video, from.Note), from.Activity
+	run.Viewer, run.Video, run.Activity = from.Viewer, w.numberOf(from), from.Activity
 	for label, column := range &w.columns {
 		number := &w.numbers[label][column.Values[from.Group]]
 		if *number == 0 {
-			*number = w.count.texts.number(w.label(generation.Label(label), from.Group)) + 1
+			*number = w.count.texts.Number(w.label(generation.Label(label), from.Group)) + 1
 		}
 		run.Labels[label] = *number - 1
 	}
@@ -119,8 +146,12 @@ func (w *worker) dealRuns() {
 // numberVideos replaces the stand-ins in what has been gathered.
 func (w *worker) numberVideos() {
 	numbered := w.videos.resolve(&w.count.ids)
-	for i := range w.claims {
-		numbered.replace(&w.claims[i].Video)
+	for _, m := range w.marks {
+		numbered.replace(&m.id)
+		w.noteUse(m.id, m.use)
+	}
+	for i := range w.manifests {
+		numbered.replace(&w.manifests[i].Path)
 	}
 	for i := range w.runs {
 		numbered.replace(&w.runs[i].Video)
@@ -128,6 +159,13 @@ func (w *worker) numberVideos() {
 	for i := range w.loose {
 		numbered.replace(&w.loose[i].Video)
 	}
+}
+
+func (w *worker) noteUse(id uint32, use naming.Use) {
+	if missing := int(id) + 1 - len(w.uses); missing > 0 {
+		w.uses = append(w.uses, make([]naming.Use, missing)...)
+	}
+	w.uses[id] |= use
 }
 
 // absorb joins run to open, which may be nil, if both are surely one view with

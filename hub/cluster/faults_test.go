@@ -78,8 +78,9 @@ func shelfWithGeneration(t *testing.T, opened *streams.Streams) (*cluster.Shelf,
 	for i := range runs {
 		runs[i].Viewer = uint64(i)
 	}
-	w := must(generation.Create(store.Path(1), stamp, []string{"/a"}, nil))
+	w := must(generation.Create(store.Path(1), stamp))
 	defer w.Discard()
+	testkit.Must(t, w.SetNames(generation.Names{IDs: []string{"/a"}}))
 	testkit.Must(t, w.ExpectViews(len(runs)))
 	w.AddViews(runs)
 	must(w.Finish(nil)).Release()

@@ -89,7 +89,7 @@ func totalOf(t *generation.Tally) api.Total {
 // Select returns the events that are in a span, meet a request's other
 // conditions, and are not retracted already.
 func (t *Trial) Select(ctx context.Context, request api.RetractRequest, span generation.Span) (*master.Identities, error) {
-	selected, judge := new(master.Identities), t.settings.Rules.NewJudge()
+	selected, judge, namer := new(master.Identities), t.settings.Rules.NewJudge(), t.before.NewNamer()
 	err := t.snapshot.Scan(ctx, 1, nil, func(_ int, b *event.Batch) error {
 		b.Drop(t.settings.Retracted.Mask(b))
 		judge.Take(b)
@@ -99,7 +99,7 @@ func (t *Trial) Select(ctx context.Context, request api.RetractRequest, span gen
 			for row, end := b.Rows(group); row < end; row++ {
 				at := int64(b.Time.Values[row])
 				spared[row] = !concerned || !span.Holds(generation.MinuteOf(at)) ||
-					request.Video != "" && t.before.VideoOf(judge.Verdict(group, row), b.Viewer.Values[group], at) != request.Video
+					request.Video != "" && namer.Name(judge.Verdict(group, row), b.Viewer.Values[group], at).Video != request.Video
 			}
 		}
 		b.Drop(spared)

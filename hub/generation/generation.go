@@ -11,6 +11,7 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/viewtally/viewtally/internal/flat"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 // A Generation is an open file of exact views. It is safe for concurrent use.
@@ -20,9 +21,10 @@ type Generation struct {
 	Stamp
 	// Views are by viewer, then video, then time.
 	Views []View
+	// Evidence is what naming and joining went by.
+	Evidence Evidence
 
 	traits          []Traits
-	namings         []Naming
 	byTime, byVideo []uint32 // indexes of Views
 	videoStarts     []uint32 // in byVideo
 	recent          []uint32
@@ -87,7 +89,6 @@ func (g *Generation) read() error {
 		sections[s] = g.data[min(extent.Start, max(extent.End, 0)):max(extent.End, 0)]
 	}
 	g.Stamp = t.Stamp
-	g.namings = flat.Records[Naming](sections[namingsSection])
 	g.traits = flat.Records[Traits](sections[traitsSection])
 	g.Views = flat.Records[View](sections[viewsSection])
 	g.byTime = flat.Records[uint32](sections[byTimeSection])
@@ -105,6 +106,20 @@ func (g *Generation) read() error {
 	g.texts = stringTable{flat.Records[uint64](sections[textEndsSection]), sections[textsSection]}
 	g.points, g.seriesPlaces = sections[pointsSection], flat.Records[seriesPlace](sections[seriesPlacesSection])
 	g.seriesNames = stringTable{flat.Records[uint64](sections[seriesNameEndsSection]), sections[seriesNamesSection]}
+	if g.Method != Method {
+		return nil // its views can be served, but what they went by is of no use to this code
+	}
+	g.Evidence = Evidence{
+		ids:       g.ids,
+		steps:     flat.Records[Step](sections[stepsSection]),
+		ranks:     flat.Records[uint32](sections[ranksSection]),
+		meanings:  flat.Records[naming.Meaning](sections[meaningsSection]),
+		signIns:   flat.Records[SignIn](sections[signInsSection]),
+		transfers: flat.Records[Transfer](sections[transfersSection]),
+	}
+	if err := json.Unmarshal(sections[lessonsSection], &g.Evidence.Lessons); err != nil {
+		return format.Damaged(err)
+	}
 	return nil
 }
 

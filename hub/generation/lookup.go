@@ -5,8 +5,6 @@ import (
 	"iter"
 	"slices"
 	"sort"
-
-	"github.com/viewtally/viewtally/hub/rules"
 )
 
 // NoVideo is the index of a video that the generation does not know.
@@ -54,43 +52,6 @@ func (g *Generation) ViewsOf(viewer uint64, id string) []View {
 
 // TraitsOf returns the traits of one of the generation's views.
 func (g *Generation) TraitsOf(view *View) *Traits { return &g.traits[view.traits] }
-
-// Namings returns a viewer's namings of one kind with a key, oldest first.
-func (g *Generation) Namings(viewer uint64, kind NamingKind, key uint64) []Naming {
-	return equalRange(g.namings, func(n *Naming) int {
-		return cmp.Or(cmp.Compare(n.Viewer, viewer), cmp.Compare(n.Kind, kind), cmp.Compare(n.Key, key))
-	})
-}
-
-// ClaimAt returns the one of a viewer's claims that has a key and holds in a minute, or nil.
-func ClaimAt(claims []Naming, key uint64, at Minute) *Naming {
-	low, high := 0, len(claims)
-	for low < high { // written out, since a recount comes here for most requests to a shared folder
-		if middle := (low + high) / 2; claims[middle].Key < key || claims[middle].Key == key && claims[middle].Last < at {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	if low == len(claims) || claims[low].Key != key || claims[low].First > at {
-		return nil
-	}
-	return &claims[low]
-}
-
-// VideoOf returns the video of a viewer's request at an instant, by the manifests in the generation.
-func (g *Generation) VideoOf(verdict rules.Verdict, viewer uint64, at int64) string {
-	_, video := rules.Resolve(verdict.Loose, verdict.Video, func(key uint64) (string, bool) { return g.Claimant(viewer, key, at) })
-	return video
-}
-
-// Claimant returns the video of the viewer's claim with a key that holds at an instant.
-func (g *Generation) Claimant(viewer, key uint64, at int64) (video string, ok bool) {
-	if claim := ClaimAt(g.Namings(viewer, Claim, key), key, MinuteOf(at)); claim != nil {
-		return string(g.ID(claim.Video)), true
-	}
-	return "", false
-}
 
 // Started returns the indexes of the views that started in a span, by minute.
 func (g *Generation) Started(span Span) []uint32 { return g.within(g.byTime, span) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/hub/rules"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 // A Label is one of the things that views are broken down by.
@@ -55,27 +56,41 @@ type Run struct {
 	rules.Activity
 }
 
-// A Naming is what the speed layer must know of manifests: a claim, or a stretch
-// of loose requests. Namings are stored by viewer, then kind, then key, then time.
-type Naming struct {
+// A Step is a naming.Step of one viewer. Steps are stored by viewer, then time.
+// Their ids are numbers, which the generation has a table for, since they are
+// written before all ids are known.
+type Step struct {
 	Viewer      uint64
-	Key         uint64 // of the claim's stem; for requests, as rules.Resolve returned it
-	First, Last Minute
-	Video       uint32
-	Kind        NamingKind
+	First, Last int64
+	Path, Named uint32
+	Clue        naming.Clue
 }
 
-// A NamingKind tells claims from loose requests.
-type NamingKind uint32
+// A SignIn is a time in which a browser fetched a video for logged users, or
+// with no user but as part of such a view. Sign-ins are stored by browser.
+type SignIn struct {
+	Browser     uint64
+	First, Last int64
+	Video       uint32
+	Kind        SignInKind
+}
 
-// The kinds of Naming.
+// A SignInKind tells the two sorts of SignIn apart.
+type SignInKind uint32
+
+// The kinds of SignIn.
 const (
-	Claim NamingKind = iota
-	LooseRequests
+	WithUser SignInKind = iota
+	WithoutUser
 )
 
-// Millis returns the naming's first and last instant.
-func (n *Naming) Millis() (from, to int64) { return n.First.Millis(), (n.Last + 1).Millis() - 1 }
+// A Transfer is a response, of unknown duration, that is large enough to have
+// outlasted the gap between views. Transfers are stored by viewer.
+type Transfer struct {
+	Viewer uint64
+	Video  uint32
+	Bytes  uint32
+}
 
 // A Failure counts the requests for a video that failed in one way in one
 // minute. Failures are stored by video, then time.
@@ -142,6 +157,10 @@ func (s Span) Union(other Span) Span {
 // Minutes returns the span's length.
 func (s Span) Minutes() int64 { return s.Overlap(s) }
 
+// Method is the version of the counting code. It goes up when the same events
+// and rules would give other figures, so that older generations are counted again.
+const Method = 1
+
 // A Stamp says what a generation covers.
 type Stamp struct {
 	Number  uint64        `json:"number"`
@@ -156,8 +175,17 @@ type Stamp struct {
 	RulesVersion uint64 `json:"rules_version"`
 	// Revision is that of the last setting which affects the count.
 	Revision uint64 `json:"revision"`
+	Method   int    `json:"method"`
+
+	// Warnings say why the figures may not be what the site's owner expects.
+	Warnings []string `json:"warnings,omitempty"`
+	// Lost are some of the tracked ids that had views until the naming changed.
+	Lost []string `json:"lost,omitempty"`
 
 	ViewCount int64 `json:"views"`
 	Videos    int64 `json:"videos"` // with at least one view
 	Readings  int64 `json:"readings"`
 }
+
+// Current reports whether the generation was counted by this code, under the settings of a revision.
+func (s *Stamp) Current(revision uint64) bool { return s.Revision == revision && s.Method == Method }

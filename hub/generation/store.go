@@ -104,7 +104,7 @@ func (s *Store) Prune() {
 	if len(stamps) <= Kept {
 		return
 	}
-	if i := slices.IndexFunc(stamps, func(s Stamp) bool { return s.Revision != stamps[0].Revision }); i >= Kept {
+	if i := slices.IndexFunc(stamps, func(s Stamp) bool { return s.Revision != stamps[0].Revision || s.Method != stamps[0].Method }); i >= Kept {
 		stamps[Kept-1], stamps[i] = stamps[i], stamps[Kept-1]
 	}
 	for _, stamp := range stamps[Kept:] {

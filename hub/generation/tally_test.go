@@ -23,8 +23,9 @@ func TestATallyOfAnyRangeEqualsAPlainCount(t *testing.T) {
 			}
 		}
 	}
-	w, err := Create(filepath.Join(t.TempDir(), "g"), Stamp{}, ids, nil)
+	w, err := Create(filepath.Join(t.TempDir(), "g"), Stamp{})
 	testkit.Must(t, err)
+	testkit.Must(t, w.SetNames(Names{IDs: ids}))
 	defer w.Discard()
 	testkit.Must(t, w.ExpectViews(len(runs)))
 	w.AddViews(runs)

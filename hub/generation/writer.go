@@ -14,15 +14,16 @@ import (
 
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/flat"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 var format = envelope.Format{Name: "generation", Magic: "VTg", Version: 1}
 
-// A section is one table of the file. They are written in this order.
+// A section is one table of the file. The values are stored.
 type section int
 
 const (
-	namingsSection section = iota
+	stepsSection section = iota
 	viewsSection
 	pointsSection
 	traitsSection
@@ -42,6 +43,11 @@ const (
 	seriesPlacesSection
 	seriesNameEndsSection
 	seriesNamesSection
+	ranksSection
+	meaningsSection
+	lessonsSection
+	signInsSection
+	transfersSection
 	sectionCount
 )
 
@@ -56,8 +62,8 @@ type trailer struct {
 // RecentWindow is how long before a recount a view must have been active to be in Recent.
 const RecentWindow = 2 * time.Minute
 
-// A Writer streams a generation to a file. Call AddNamings, ExpectViews, AddViews
-// and AddPoint in that order, then Finish. It holds 40 bytes a view in memory.
+// A Writer streams a generation to a file. Call AddSteps, SetNames, AddSignIns, ExpectViews,
+// AddViews and AddPoint in that order, then Finish. It holds 40 bytes a view in memory.
 type Writer struct {
 	path    string
 	file    *os.File
@@ -68,6 +74,7 @@ type Writer struct {
 	section section
 
 	ids, texts []string
+	transfers  []Transfer
 	figures    []Figures
 	minutes    []uint64 // a flat.Key for each view
 	gists      []gist
@@ -77,25 +84,64 @@ type Writer struct {
 	series     seriesWriter
 }
 
-// Create starts a generation whose records index the given ids, which are
-// sorted, and texts. The file appears at path only when it is whole.
-func Create(path string, stamp Stamp, ids, texts []string) (*Writer, error) {
+// Create starts a generation. The file appears at path only when it is whole.
+func Create(path string, stamp Stamp) (*Writer, error) {
 	file, err := os.CreateTemp(filepath.Dir(path), "*"+partialSuffix)
 	if err != nil {
 		return nil, fmt.Errorf("write generation: %w", err)
 	}
-	w := &Writer{
-		path: path, file: file, out: bufio.NewWriterSize(file, 256<<10), trailer: trailer{Stamp: stamp},
-		ids: ids, texts: texts, figures: make([]Figures, len(ids)),
-	}
+	stamp.Method = Method
+	w := &Writer{path: path, file: file, out: bufio.NewWriterSize(file, 256<<10), trailer: trailer{Stamp: stamp}}
 	w.write(format.Begin(nil))
 	w.align()
 	w.trailer.Sections[0].Start = w.size
 	return w, nil
 }
 
-// AddNamings appends namings. No claim may overlap another with its viewer and key.
-func (w *Writer) AddNamings(namings []Naming) { add(w, namingsSection, namings) }
+// AddSteps appends steps.
+func (w *Writer) AddSteps(steps []Step) { add(w, stepsSection, steps) }
+
+// Names are the texts that a generation's records stand for.
+type Names struct {
+	IDs, Texts []string // sorted
+	// Ranks has the index in IDs of each number that a step has.
+	Ranks []uint32
+	// Meanings has the index of each id's video.
+	Meanings []naming.Meaning
+	Lessons  naming.Lessons
+}
+
+// SetNames says what the indexes in the records stand for.
+func (w *Writer) SetNames(names Names) error {
+	w.ids, w.texts, w.figures = names.IDs, names.Texts, make([]Figures, len(names.IDs))
+	lessons, err := json.Marshal(names.Lessons)
+	add(w, ranksSection, names.Ranks)
+	add(w, meaningsSection, names.Meanings)
+	add(w, lessonsSection, lessons)
+	return err
+}
+
+// AddSignIns appends sign-ins.
+func (w *Writer) AddSignIns(signIns []SignIn) { add(w, signInsSection, signIns) }
+
+// AddTransfers appends transfers. They may come between views.
+func (w *Writer) AddTransfers(transfers []Transfer) { w.transfers = append(w.transfers, transfers...) }
+
+// Warn adds to the stamp's warnings.
+func (w *Writer) Warn(warnings ...string) {
+	w.trailer.Warnings = append(w.trailer.Warnings, warnings...)
+}
+
+// NoteLost records which of some ids have no views. All views must have been added.
+func (w *Writer) NoteLost(ids []string) {
+	const most = 1000
+	for _, id := range ids {
+		index, found := slices.BinarySearch(w.ids, id)
+		if (!found || w.figures[index].Views == 0) && len(w.trailer.Lost) < most {
+			w.trailer.Lost = append(w.trailer.Lost, id)
+		}
+	}
+}
 
 // ExpectViews makes room for up to n views.
 func (w *Writer) ExpectViews(n int) (err error) {
@@ -141,6 +187,7 @@ func (w *Writer) Finish(failures []Failure) (*Generation, error) {
 	add(w, recentSection, w.recent)
 	add(w, figuresSection, w.figures)
 	add(w, failuresSection, failures)
+	add(w, transfersSection, w.transfers)
 	w.addStrings(idEndsSection, w.ids)
 	w.addStrings(textEndsSection, w.texts)
 	add(w, seriesPlacesSection, w.series.places)
@@ -222,11 +269,12 @@ func (w *Writer) addStrings(s section, strings []string) {
 	add(w, s+1, joined)
 }
 
+// add appends to a table, all of which must be written before any other is begun.
 func add[T any](w *Writer, s section, records []T) {
-	for w.section < s {
-		w.section++
+	if w.section != s {
+		w.section = s
 		w.align()
-		w.trailer.Sections[w.section].Start = w.size
+		w.trailer.Sections[s].Start = w.size
 	}
 	w.write(flat.Bytes(records))
 	w.trailer.Sections[s].End = w.size

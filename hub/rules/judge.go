@@ -5,6 +5,7 @@ import (
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/hashed"
 	"github.com/viewtally/viewtally/internal/media"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 // A Reason says why an event counts or does not.
@@ -44,8 +45,10 @@ func (r Reason) String() string {
 // A Verdict is what the rules make of one event.
 type Verdict struct {
 	Reason Reason
-	Video  string // by the path alone; empty if the event is for none
-	Loose  Stem   // set if the viewer's manifests may name another video
+	// Place is by the path alone. Its id is empty if the event is for no video.
+	naming.Place
+	// Given says that a rule, a kept parameter or an application chose the id, which is final.
+	Given bool
 }
 
 // A Judge applies rules to batches. It works on each distinct text once, and
@@ -55,37 +58,48 @@ type Judge struct {
 	batch *event.Batch
 
 	folders memo[folder]
-	files   memo[fileName]
+	files   memo[file]
 	clients memo[Client]
 	reports memo[cmcd.Report]
 	ruled   map[ruledKey]*ruling // for this batch, under rules with patterns
 
-	byFolder []naming // what each of the batch's folders names
-	// For each of the batch's files. Alike is the same for those that name the same video in any folder.
+	// For each of the batch's files. Alike is the same for those that have the same place in any folder.
 	isManifest []bool
-	alike      []*fileName
+	alike      []*file
+	// plain has, for each shape, the one that stands for all files whose folder names them.
+	plain map[naming.Shape]*file
 
 	// Scratch space.
-	places       []place
+	manifestRows []rowOfGroup
 	run, failure Run
 
 	// The group in hand.
 	group  int
 	folder *folder
 	client *Client
-	plain  bool   // rows with alike files have the same ruling
+	steady bool   // rows with alike files have the same ruling
 	fault  Reason // holds for every row, unless Counted
 	latest ruling // of the file last asked for
-	file   *fileName
+	file   *file
 }
 
 type ruledKey struct{ host, folder, file, params uint64 }
 
 // A ruling is all that follows from a path.
 type ruling struct {
-	naming
+	naming.Place
+	given   bool
+	note    *uint32 // see Run.Note
 	fault   Reason
 	ownNote uint32 // for a ruling that outlasts its group, as a file's note may not
+}
+
+// placeAt returns the place of a request, as media, that began at an instant.
+func (r *ruling) placeAt(time int64) naming.Place {
+	if r.given {
+		return naming.Place{ID: r.ID}
+	}
+	return naming.Place{ID: r.ID, Clue: r.Clue.AsPointer().At(time)}
 }
 
 // NewJudge returns a Judge of the rules.
@@ -93,10 +107,11 @@ func (r *Rules) NewJudge() *Judge {
 	return &Judge{
 		rules:   r,
 		folders: memo[folder]{read: readFolder, key: hashed.Of},
-		files:   memo[fileName]{read: readFileName, key: fileKey},
+		files:   memo[file]{read: readFile, key: naming.FileKey},
 		clients: memo[Client]{read: r.readClient, key: hashed.Of},
 		reports: memo[cmcd.Report]{read: cmcd.Parse, key: hashed.Of},
 		ruled:   map[ruledKey]*ruling{},
+		plain:   map[naming.Shape]*file{},
 	}
 }
 
@@ -108,18 +123,25 @@ func (j *Judge) Take(batch *event.Batch) {
 	j.clients.take(&batch.UserAgent)
 	j.reports.take(&batch.CMCD)
 	clear(j.ruled)
-	// Done for all at once, this has the waits for memory overlap, and leaves them in the cache.
-	j.byFolder, j.isManifest, j.alike = j.byFolder[:0], j.isManifest[:0], j.alike[:0]
-	for _, dir := range j.folders.byIndex {
-		j.byFolder = append(j.byFolder, naming{dir.video, &dir.note, dir.loose})
-	}
+	j.isManifest, j.alike = j.isManifest[:0], j.alike[:0]
 	for _, file := range j.files.byIndex {
-		j.isManifest = append(j.isManifest, file.class == media.Manifest)
-		if file.plain {
-			file = nil
+		j.isManifest = append(j.isManifest, file.Class == media.Manifest)
+		if file.alike == nil {
+			file.alike = j.representative(file)
 		}
-		j.alike = append(j.alike, file)
+		j.alike = append(j.alike, file.alike)
 	}
+}
+
+func (j *Judge) representative(f *file) *file {
+	shape, plain := f.Plain()
+	if !plain {
+		return f
+	}
+	if j.plain[shape] == nil {
+		j.plain[shape] = new(file)
+	}
+	return j.plain[shape]
 }
 
 // Client returns what a group's user agent stands for.
@@ -128,9 +150,9 @@ func (j *Judge) Client(group int) *Client { return j.clients.at(group) }
 // Verdict judges one row of a group.
 func (j *Judge) Verdict(group, row int) Verdict {
 	j.enter(group)
-	file := j.files.at(row)
-	ruling := j.rule(file, row)
-	return Verdict{Reason: j.reason(ruling, file, row), Video: ruling.video, Loose: ruling.loose}
+	ruling := j.rule(row)
+	first, _ := j.span(row)
+	return Verdict{Reason: j.reason(ruling, row), Place: ruling.placeAt(first), Given: ruling.given}
 }
 
 func (j *Judge) enter(group int) {
@@ -141,21 +163,20 @@ func (j *Judge) enter(group int) {
 	j.group, j.file = group, nil
 	j.folder, j.client = j.folders.at(group), j.clients.at(group)
 	j.fault = j.client.fault
-	if j.kind() > event.Beacon {
+	kind := j.kind()
+	if !kind.Logged() && kind != event.Message && kind != event.Beacon {
 		j.fault = UnknownKind
 	}
-	j.plain = j.fault == Counted && j.logged() && b.Method.Values[group] == uint64(event.Get) && !j.rules.hasPathPatterns()
+	j.steady = j.fault == Counted && kind.Logged() && b.Method.Values[group] == uint64(event.Get) && !j.rules.hasPathPatterns()
 }
 
 func (j *Judge) kind() event.Kind { return event.Kind(min(j.batch.Kind.Values[j.group], 255)) }
 
-// logged reports whether the group's events have a method, status and size.
-func (j *Judge) logged() bool { return j.kind() <= event.KeptRequest }
-
 func (r *Rules) hasPathPatterns() bool { return len(r.videos)+len(r.ignorePaths) > 0 }
 
-func (j *Judge) rule(file *fileName, row int) *ruling {
-	b, group := j.batch, j.group
+// rule returns what follows from a row's path. It lasts until the next call.
+func (j *Judge) rule(row int) *ruling {
+	b, group, file := j.batch, j.group, j.files.at(row)
 	if j.rules.hasPathPatterns() && j.kind() == event.Request {
 		key := ruledKey{b.Host.Values[group], b.Folder.Values[group], b.File.Values[row], b.Params.Values[group]}
 		if j.ruled[key] == nil {
@@ -165,59 +186,71 @@ func (j *Judge) rule(file *fileName, row int) *ruling {
 		}
 		return j.ruled[key]
 	}
-	if file != j.file {
+	if file != j.file || !j.steady {
 		j.file = file
 		j.readPath(&j.latest, file, row)
 	}
 	return &j.latest
 }
 
-func (j *Judge) readPath(r *ruling, file *fileName, row int) {
+func (j *Judge) readPath(r *ruling, file *file, row int) {
 	b, group := j.batch, j.group
+	*r = ruling{}
 	switch kind := j.kind(); {
 	case kind == event.Message:
-		*r = ruling{naming: naming{video: b.Folder.Text(group) + b.File.Text(row)}}
+		r.ID, r.given = b.Folder.Text(group)+b.File.Text(row), true
 		return
-	case kind > event.Beacon, kind == event.Request && file.class == media.Other:
-		*r = ruling{fault: NotMedia}
+	case j.fault == UnknownKind, kind == event.Request && file.Class == media.Other:
+		r.fault = NotMedia
 		return
+	case kind == event.KeptManifest:
+		manifest := file.AsManifest()
+		r.Place = naming.Locate(&j.folder.Folder, &manifest)
+	default:
+		r.Place, r.note = file.in(j.folder)
 	}
-	r.fault = Counted
-	r.naming = j.byFolder[b.Folder.Values[group]]
-	r.refine(j.folder, file)
 	query := ""
 	if params := b.Params.Text(group); params != "" {
-		query = "?" + decode(params)
-		r.naming = naming{video: r.video + query}
+		query = "?" + naming.Decode(params)
+		r.Place, r.given, r.note = r.WithParams(query), true, nil
 	}
 	if !j.rules.hasPathPatterns() {
 		return
 	}
-	path := j.folder.path + decode(b.File.Text(row)) + query
+	path := j.folder.Path + naming.Decode(b.File.Text(row)) + query
 	if id, matched := j.rules.rename(b.Host.Text(group), path); matched {
-		r.naming = naming{video: id}
+		r.Place, r.given, r.note = naming.Place{ID: id}, true, nil
 	}
 	if matchesAny(j.rules.ignorePaths, path) {
 		r.fault = IgnoredPath
 	}
 }
 
-func (j *Judge) reason(r *ruling, file *fileName, row int) Reason {
-	b := j.batch
+func (j *Judge) asksForManifest(row int) bool {
+	return j.isManifest[j.batch.File.Values[row]] || j.kind() == event.KeptManifest
+}
+
+// span returns when a row's request began and ended.
+func (j *Judge) span(row int) (first, last int64) {
+	return event.Duration(j.batch.Duration.Values[row]).Span(int64(j.batch.Time.Values[row]))
+}
+
+func (j *Judge) reason(r *ruling, row int) Reason {
+	b, isManifest := j.batch, j.asksForManifest(row)
 	switch status := b.Status.Values[row]; {
 	case j.fault != Counted:
 		return j.fault
-	case r.fault != Counted || !j.logged():
+	case r.fault != Counted || !j.kind().Logged():
 		return r.fault
 	case b.Method.Values[j.group] != uint64(event.Get):
 		return NotGet
 	case status >= 400:
 		return Failed
-	case file.class == media.Manifest && (!j.rules.countManifests && (isDelivered(status) || status == notModified)):
+	case isManifest && !j.rules.countManifests && (isDelivered(status) || status == notModified):
 		return IsManifest
 	case !isDelivered(status):
 		return NotDelivered
-	case file.class != media.Manifest && j.isTooSmall(row):
+	case !isManifest && j.isTooSmall(row):
 		return TooSmall
 	}
 	return Counted

@@ -1,8 +1,8 @@
 // Package rules decides which requests count, and for which video.
 //
 // It is the one implementation behind the batch layer, the speed layer and the
-// report. A verdict depends only on the request, the rules and that viewer's
-// own manifests: never on other viewers, nor on the order of arrival.
+// report. A verdict depends only on the request and the rules. Its video is the
+// one that the path gives, which package naming may amend by other evidence.
 package rules
 
 import (
@@ -36,6 +36,9 @@ track = "all"
 # Regular expressions. Crawlers and link previewers are ignored already.
 ignore_agents = []
 ignore_paths = []
+# Regular expressions for ids that are to stay as the path and the viewer's
+# manifests give them, whatever known products and other viewers suggest.
+keep_ids = []
 
 # The first match names the video; the built-in naming comes last.
 # [[video]]
@@ -55,6 +58,7 @@ type Rules struct {
 	countManifests bool
 	ignoreAgents   []*regexp.Regexp
 	ignorePaths    []*regexp.Regexp
+	keepIDs        []*regexp.Regexp
 	videos         []videoRule
 }
 
@@ -63,20 +67,21 @@ type videoRule struct {
 	id    string
 }
 
-type file struct {
+type document struct {
 	ViewGap        string   `toml:"view_gap"`
 	MinBytes       int64    `toml:"min_bytes"`
 	CountManifests bool     `toml:"count_manifests"`
 	Track          string   `toml:"track"`
 	IgnoreAgents   []string `toml:"ignore_agents"`
 	IgnorePaths    []string `toml:"ignore_paths"`
+	KeepIDs        []string `toml:"keep_ids"`
 	Video          []struct {
 		Match string `toml:"match"`
 		ID    string `toml:"id"`
 	} `toml:"video"`
 }
 
-var keys = []string{"view_gap", "min_bytes", "count_manifests", "track", "ignore_agents", "ignore_paths", "video", "match", "id"}
+var keys = []string{"view_gap", "min_bytes", "count_manifests", "track", "ignore_agents", "ignore_paths", "keep_ids", "video", "match", "id"}
 
 // Default returns the rules of Defaults.
 func Default() *Rules {
@@ -93,7 +98,7 @@ func Parse(name, content string) (*Rules, error) {
 	if len(content) > MaxSize {
 		return nil, fmt.Errorf("%s is %d KiB, and rules may take %d; join patterns with |", name, len(content)>>10, MaxSize>>10)
 	}
-	var f file
+	var f document
 	for _, layer := range []string{Defaults, content} {
 		if err := tomlfile.Decode(name, layer, &f, keys...); err != nil {
 			return nil, err
@@ -108,6 +113,7 @@ func Parse(name, content string) (*Rules, error) {
 		countManifests: f.CountManifests,
 		ignoreAgents:   p.patterns("ignore_agents", f.IgnoreAgents...),
 		ignorePaths:    p.patterns("ignore_paths", f.IgnorePaths...),
+		keepIDs:        p.patterns("keep_ids", f.KeepIDs...),
 	}
 	if f.MinBytes < 0 {
 		p.fail("min_bytes", "min_bytes is %d; use 0 or more", f.MinBytes)
@@ -200,6 +206,9 @@ func (r *Rules) rename(host, path string) (id string, matched bool) {
 	}
 	return "", false
 }
+
+// KeepsID reports whether an id is exempt from what other viewers' requests suggest.
+func (r *Rules) KeepsID(id string) bool { return matchesAny(r.keepIDs, id) }
 
 func matchesAny(patterns []*regexp.Regexp, s string) bool {
 	return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(s) })

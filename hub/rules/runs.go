@@ -4,131 +4,84 @@ import (
 	"math"
 
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
-// A Run is some of one viewer's counted requests for one video, with no gap
+// A Run is some of one viewer's counted requests for one place, with no gap
 // between them that would end a view; or else one failed request.
 type Run struct {
-	Group  int // in the batch
+	Group int // in the batch
+	// Viewer is the browser or player, whoever is signed in on it.
 	Viewer uint64
-	Video  string
-	// Note, unless nil, is the caller's to keep a number for Video in. It is zero
-	// at first, and comes back with later runs of that video from the same Judge.
-	Note *uint32
-	// Loose is set if the viewer's manifests may name another video. All the
-	// run's requests are then in one minute.
-	Loose  Stem
+	// Person is the viewer that a logged user makes of that, or zero.
+	Person uint64
+	naming.Place
+	Given bool // see Verdict
+	// Note, unless nil, is the caller's to keep a number for the id in. It is zero
+	// at first, and comes back with later runs of that id from the same Judge.
+	Note   *uint32
 	Status uint16 // of a failure, else 0
 	Activity
 }
 
-// Activity sums up requests.
-type Activity struct {
-	First, Last int64 // Unix milliseconds
-	Bytes       int64
-	Requests    uint32
-	Reports
+// personOf returns who a group's logged user is as a viewer, or zero if it has none.
+// Many people may share an account, so unless the operator says that users
+// identify viewers, they only tell apart those behind one browser.
+func personOf(b *event.Batch, group int) uint64 {
+	user := b.User.Values[group]
+	if user == 0 || b.UserIsViewer.Values[group] != 0 {
+		return user
+	}
+	return b.Viewer.Values[group] ^ user
 }
 
-// Reports sum up what a player has said through CMCD.
-type Reports struct {
-	Playback   Playback
-	Stalls     uint32
-	Bitrates   uint32
-	bitrateSum [2]uint32 // in halves, so that a stored run has no padding
-}
-
-// BitrateSum returns the sum of the bitrates, in kbit/s.
-func (r *Reports) BitrateSum() int64 { return int64(r.bitrateSum[1])<<32 | int64(r.bitrateSum[0]) }
-
-func (r *Reports) addBitrates(count uint32, sum int64) {
-	sum += r.BitrateSum()
-	r.Bitrates, r.bitrateSum = r.Bitrates+count, [2]uint32{uint32(sum), uint32(sum >> 32)}
-}
-
-// Playback is the most that a player has said of itself through CMCD.
-type Playback uint32
-
-// The degrees of Playback.
-const (
-	Unreported Playback = iota
-	Reported
-	Confirmed
-)
-
-// Near reports whether requests from first to last belong to the same view as a.
-func (a *Activity) Near(first, last, gap int64) bool {
-	return first-a.Last <= gap && a.First-last <= gap
-}
-
-// Join adds other's requests.
-func (a *Activity) Join(other *Activity) {
-	a.First, a.Last = min(a.First, other.First), max(a.Last, other.Last)
-	a.Bytes += other.Bytes
-	a.Requests += other.Requests
-	a.addBitrates(other.Bitrates, other.BitrateSum())
-	a.Stalls += other.Stalls
-	a.Playback = max(a.Playback, other.Playback)
-}
-
-// Claims reports what the manifests of the batch claim. The claim is reused once report returns.
-func (j *Judge) Claims(report func(*Claim)) {
-	b, open := j.batch, new([2]Claim)
-	for _, at := range j.manifests() {
+// Manifests reports the manifests that the batch's viewers have received, as runs
+// with only a viewer, a place and times. The run is reused once report returns.
+func (j *Judge) Manifests(report func(*Run)) {
+	b, run := j.batch, &j.run
+	*run = Run{}
+	for _, at := range j.findManifests() {
 		j.enter(at.group)
-		file := j.files.at(at.row)
-		reason := j.reason(j.rule(file, at.row), file, at.row)
-		if reason != IsManifest && reason != Counted || j.kind() == event.Message || b.Params.Values[at.group] != 0 {
+		path := j.rule(at.row)
+		if reason := j.reason(path, at.row); reason != IsManifest && reason != Counted || !path.Clue.Shape.Has(naming.Manifest) {
 			continue
 		}
-		viewer, time := b.Viewer.Values[at.group], int64(b.Time.Values[at.row])
-		forFolder, forItself := claims(j.folder, file)
-		if open[0].renew(viewer, forFolder, time, report) {
-			open[0].Video, open[0].Note = j.folder.video, &j.folder.note
+		viewer := b.Viewer.Values[at.group]
+		time, _ := j.span(at.row)
+		if run.Viewer == viewer && run.Place == path.Place && run.Near(time, time, naming.ManifestGap) {
+			run.First, run.Last = min(run.First, time), max(run.Last, time)
+			continue
 		}
-		if open[1].renew(viewer, forItself, time, report) {
-			open[1].Video = file.videoIn(j.folder).id
+		if run.Clue.Shape != 0 {
+			report(run)
+		}
+		run.Viewer, run.Place, run.Given, run.Note = viewer, path.Place, path.given, path.note
+		run.First, run.Last = time, time
+		// A file's note passes to another id when the file is met in another folder.
+		if path.note != &j.folder.note {
+			run.Note = nil
 		}
 	}
-	for i := range open {
-		if !open[i].Stem.IsZero() {
-			report(&open[i])
-		}
+	if run.Clue.Shape != 0 {
+		report(run)
 	}
 }
 
-// renew extends a claim, as a live player does every few seconds. If a manifest
-// makes a different one, it reports the old, and returns true for a Video to be set.
-func (c *Claim) renew(viewer uint64, stem Stem, at int64, report func(*Claim)) bool {
-	from, to := (at-claimBefore)/claimUnit*claimUnit, ((at+claimAfter)/claimUnit+1)*claimUnit-1
-	switch {
-	case stem.IsZero():
-		return false
-	case c.Viewer == viewer && c.Stem == stem && from <= c.To && c.From <= to:
-		c.From, c.To = min(c.From, from), max(c.To, to)
-		return false
-	case !c.Stem.IsZero():
-		report(c)
-	}
-	c.Viewer, c.Stem, c.From, c.To = viewer, stem, from, to
-	return true
-}
+type rowOfGroup struct{ group, row int }
 
-type place struct{ group, row int }
-
-func (j *Judge) manifests() []place {
+func (j *Judge) findManifests() []rowOfGroup {
 	b, isManifest := j.batch, j.isManifest
-	j.places = j.places[:0]
-	group := 0
-	for row, file := range b.File.Values {
-		if isManifest[file] {
-			for _, end := b.Rows(group); row >= end; _, end = b.Rows(group) {
-				group++
+	j.manifestRows = j.manifestRows[:0]
+	for group, kind := range b.Kind.Values {
+		from, to := b.Rows(group)
+		all := kind == uint64(event.KeptManifest)
+		for i, file := range b.File.Values[from:to] {
+			if all || isManifest[file] {
+				j.manifestRows = append(j.manifestRows, rowOfGroup{group, from + i})
 			}
-			j.places = append(j.places, place{group, row})
 		}
 	}
-	return j.places
+	return j.manifestRows
 }
 
 // Runs reports the counted and the failed requests of the batch. The run is
@@ -139,9 +92,9 @@ func (j *Judge) Runs(report func(*Run)) {
 		if j.enter(group); j.fault != Counted {
 			continue
 		}
-		run.Group, run.Viewer, run.Requests = group, b.Viewer.Values[group], 0
+		run.Group, run.Viewer, run.Person, run.Requests = group, b.Viewer.Values[group], personOf(b, group), 0
 		for row, end := b.Rows(group); row < end; row++ {
-			if j.takeRow(row, report) && j.plain {
+			if j.takeRow(row, report) && j.steady {
 				row = j.takeAlikeRows(row+1, end) - 1
 			}
 		}
@@ -154,61 +107,71 @@ func (j *Judge) Runs(report func(*Run)) {
 // takeRow adds a row to the run in hand, or reports that run and starts another.
 // It reports whether the row counts.
 func (j *Judge) takeRow(row int, report func(*Run)) bool {
-	run, file, time := &j.run, j.files.at(row), int64(j.batch.Time.Values[row])
-	path := j.rule(file, row)
-	switch j.reason(path, file, row) {
-	case Counted:
-		if run.Requests > 0 && !run.goesOn(path, time, j.rules.Gap) {
-			report(run)
-			run.Requests = 0
-		}
-		if run.Requests == 0 {
-			run.Video, run.Note, run.Loose, run.Activity = path.video, path.note, path.loose, Activity{First: time, Last: time}
-		}
-		j.add(&run.Activity, row, time)
-		return true
-	case Failed:
-		j.failure = Run{Group: run.Group, Viewer: run.Viewer, Video: path.video, Note: path.note, Loose: path.loose,
-			Status: uint16(min(j.batch.Status.Values[row], math.MaxUint16)), Activity: Activity{First: time, Last: time}}
-		report(&j.failure)
+	run, path := &j.run, j.rule(row)
+	reason := j.reason(path, row)
+	if reason != Counted && reason != Failed {
+		return false
 	}
-	return false
-}
-
-func (r *Run) goesOn(path *ruling, time, gap int64) bool {
-	return r.Video == path.video && r.Loose == path.loose && r.Near(time, time, gap) && (path.loose.IsZero() || time/claimUnit == r.First/claimUnit)
+	first, last := j.span(row)
+	place := path.placeAt(first)
+	if reason == Failed {
+		j.failure = Run{
+			Group: run.Group, Viewer: run.Viewer, Place: place, Given: path.given, Note: path.note,
+			Status: uint16(min(j.batch.Status.Values[row], math.MaxUint16)), Activity: Activity{First: first, Last: first},
+		}
+		report(&j.failure)
+		return false
+	}
+	if run.Requests > 0 && (run.Place != place || run.Given != path.given || !run.Near(first, last, j.rules.Gap)) {
+		report(run)
+		run.Requests = 0
+	}
+	if run.Requests == 0 {
+		run.Place, run.Given, run.Note, run.Activity = place, path.given, path.note, Activity{First: first, Last: last}
+	}
+	j.add(&run.Activity, row, first, last)
+	return true
 }
 
 // takeAlikeRows extends the run in hand for as long as rows are what most are:
-// for files like that of the row before, delivered, in order. It returns the first that is not.
+// for files like that of the row before, delivered, brief, in order. It returns the first that is not.
 func (j *Judge) takeAlikeRows(row, end int) int {
 	b, a, start := j.batch, &j.run.Activity, row
-	files, times, statuses, sizes, reports := b.File.Values[:end], b.Time.Values[:end], b.Status.Values[:end], b.Bytes.Values[:end], b.CMCD.Values[:end]
-	last, bytes, gap, least := uint64(a.Last), uint64(0), uint64(j.rules.Gap), uint64(j.rules.minBytes)
-	alike, until := j.alike, uint64(math.MaxUint64)
-	if !j.run.Loose.IsZero() {
-		until = uint64(a.First/claimUnit+1) * uint64(claimUnit)
+	duration := b.Duration.Values[row-1]
+	if duration > uint64(event.Brief) || j.run.Clue.Shape.Has(naming.Unnumbered) {
+		return row
 	}
+	files, times, statuses := b.File.Values[:end], b.Time.Values[:end], b.Status.Values[:end]
+	sizes, durations, reports := b.Bytes.Values[:end], b.Duration.Values[:end], b.CMCD.Values[:end]
+	alike, gap, least := j.alike, uint64(j.rules.Gap), uint64(j.rules.minBytes)
+	last, bytes, largest := uint64(a.Last), uint64(0), uint64(0)
 	for like := alike[files[row-1]]; row < end; row++ {
 		size, time := sizes[row]-1, times[row]
-		if alike[files[row]] != like || !isDelivered(statuses[row]) || size < least || size > maxBytes || time-last > gap || time >= until {
+		if alike[files[row]] != like || !isDelivered(statuses[row]) || durations[row] != duration {
 			break
 		}
-		if last, bytes = time, bytes+size; reports[row] != 0 {
+		if size < least || size > maxBytes || time-last > gap {
+			break
+		}
+		last, bytes, largest = time, bytes+size, max(largest, size)
+		if reports[row] != 0 {
 			j.addReport(a, row)
 		}
 	}
 	a.Last, a.Bytes, a.Requests = int64(last), a.Bytes+int64(bytes), a.Requests+uint32(row-start)
+	a.noteSize(largest, event.Duration(duration))
 	return row
 }
 
 // maxBytes keeps an absurd size from overflowing a sum. It is a terabyte.
 const maxBytes = 1 << 40
 
-func (j *Judge) add(a *Activity, row int, time int64) {
-	a.First, a.Last = min(a.First, time), max(a.Last, time)
+func (j *Judge) add(a *Activity, row int, first, last int64) {
+	size := min(max(j.batch.Bytes.Values[row], 1)-1, maxBytes)
+	a.First, a.Last = min(a.First, first), max(a.Last, last)
 	a.Requests++
-	a.Bytes += int64(min(max(j.batch.Bytes.Values[row], 1)-1, maxBytes))
+	a.Bytes += int64(size)
+	a.noteSize(size, event.Duration(j.batch.Duration.Values[row]))
 	if j.batch.CMCD.Values[row] != 0 {
 		j.addReport(a, row)
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/naming"
 	"github.com/viewtally/viewtally/internal/testkit"
 )
 
@@ -34,14 +35,10 @@ func TestRunsAgreeWithEachRequestJudgedAlone(t *testing.T) {
 	type place struct {
 		viewer uint64
 		video  string
-		loose  Stem
-		minute int64 // of a loose request
+		clue   naming.Clue
 	}
 	type figures struct{ requests, bytes, bitrates int64 }
-	count := func(counts map[place]figures, at place, time int64, more figures) {
-		if !at.loose.IsZero() {
-			at.minute = time / claimUnit
-		}
+	count := func(counts map[place]figures, at place, more figures) {
 		counts[at] = figures{counts[at].requests + more.requests, counts[at].bytes + more.bytes, counts[at].bitrates + more.bitrates}
 	}
 	for seed, text := range []string{"", "count_manifests = true", `ignore_paths = ['3\.ts$']`, "[[video]]\nmatch = '(4)\\.ts'\nid = '$1'"} {
@@ -53,19 +50,19 @@ func TestRunsAgreeWithEachRequestJudgedAlone(t *testing.T) {
 			alone := rules.NewJudge()
 			alone.Take(event.BatchOf(e))
 			if v := alone.Verdict(0, 0); v.Reason == Counted {
-				count(want, place{viewer: e.Viewer, video: v.Video, loose: v.Loose}, e.Time, figures{1, e.Bytes, 100 * int64(min(len(e.CMCD), 1))})
+				count(want, place{viewer: e.Viewer, video: v.ID, clue: v.Clue}, figures{1, e.Bytes, 100 * int64(min(len(e.CMCD), 1))})
 			}
 		}
 		j, noted := rules.NewJudge(), []string{""}
 		j.Take(event.BatchOf(events...))
 		j.Runs(func(run *Run) {
-			video := run.Video
+			video := run.ID
 			if run.Note != nil && *run.Note == 0 {
 				*run.Note, noted = uint32(len(noted)), append(noted, video)
 			} else if run.Note != nil {
 				video = noted[*run.Note]
 			}
-			count(got, place{viewer: run.Viewer, video: video, loose: run.Loose}, run.Last, figures{int64(run.Requests), run.Bytes, run.BitrateSum()})
+			count(got, place{viewer: run.Viewer, video: video, clue: run.Clue}, figures{int64(run.Requests), run.Bytes, run.BitrateSum()})
 		})
 		if len(want) < 400 || !maps.Equal(got, want) {
 			t.Errorf("under the rules %q, the runs give %d sums and the requests %d, which differ", text, len(got), len(want))

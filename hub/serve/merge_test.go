@@ -95,7 +95,8 @@ func newHistory(t *testing.T, seed uint64, size int) *history {
 	}
 	slices.SortFunc(h.requests, func(a, b request) int { return cmp.Compare(a.Position, b.Position) })
 	var err error
-	h.rules, err = rules.Parse("rules", fmt.Sprintf("view_gap = '%dm'", []int{2, 30}[h.IntN(2)]))
+	// The bounds are for the lessons in force, so none may be learnt between the layers.
+	h.rules, err = rules.Parse("rules", fmt.Sprintf("keep_ids = ['.']\nview_gap = '%dm'", []int{2, 30}[h.IntN(2)]))
 	testkit.Must(t, err)
 	h.views = modelViews(h.requests, h.rules.Gap)
 	return h

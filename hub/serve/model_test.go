@@ -67,11 +67,26 @@ func randomRequest(random *rand.Rand, viewers, videos int, span int64) request {
 
 func (r *request) delivered() bool { return r.Status == 200 && len(r.UserAgent) == 0 }
 
-func (r *request) name(all []request) string {
+// stepStart returns when the viewer began to fetch such pieces, with no silence longer than the gap.
+func (r *request) stepStart(all []request, gap int64) int64 {
+	start := r.Time
+	alike := func(path []byte) string { return string(path[:len(path)-len("0.ts")]) }
+	for moved := true; moved; {
+		moved = false
+		for _, other := range all {
+			if other.Viewer == r.Viewer && other.delivered() && alike(other.Path) == alike(r.Path) && other.Time < start && start-other.Time <= gap {
+				start, moved = other.Time, true
+			}
+		}
+	}
+	return start
+}
+
+func (r *request) name(all []request, gap int64) string {
 	for _, c := range r.claims {
+		start := r.stepStart(all, gap)
 		if slices.ContainsFunc(all, func(m request) bool {
-			return m.Viewer == r.Viewer && string(m.Path) == c.manifest && m.delivered() &&
-				(m.Time-5000)/minute <= r.Time/minute && r.Time/minute <= m.Time/minute+12*60
+			return m.Viewer == r.Viewer && string(m.Path) == c.manifest && m.delivered() && m.Time-5000 <= start && start <= m.Time+12*60*minute
 		}) {
 			return c.video
 		}
@@ -89,7 +104,7 @@ func modelViews(all []request, gap int64) (views []view) {
 	var counted []view
 	for _, r := range all {
 		if r.delivered() && !r.manifest {
-			counted = append(counted, view{r.name(all), string(r.Referrer), r.Viewer, r.Time, r.Time, 1, r.Bytes})
+			counted = append(counted, view{r.name(all, gap), string(r.Referrer), r.Viewer, r.Time, r.Time, 1, r.Bytes})
 		}
 	}
 	slices.SortFunc(counted, func(a, b view) int {

@@ -9,18 +9,18 @@ import (
 	"github.com/viewtally/viewtally/hub/generation"
 )
 
-// A stretch is the time between two instants, both included, and perhaps the
-// video that it is about.
+// A stretch is the time between two instants, both included, with a mark whose
+// meaning is up to the memory's owner.
 type stretch struct {
 	from, to int64
-	video    string
+	mark     uint32
 }
 
 func (s stretch) near(other stretch, gap int64) bool {
 	return other.from-s.to <= gap && s.from-other.to <= gap
 }
 
-// A key is a viewer and a hash of something of theirs: a video, or a claim.
+// A key is a viewer and a hash of something of theirs: a video, or a sort of step.
 type key struct{ viewer, of uint64 }
 
 var seed = maphash.MakeSeed()
@@ -33,14 +33,17 @@ const maxStretches = 64
 // A memory keeps stretches of time for the keys last used. Of the others it
 // keeps only a bound on how late their stretches ended, in a sketch.
 type memory struct {
-	half           int
-	recent, older  map[key][]stretch
-	forgottenUntil []generation.Minute // by hash of key; one past the last minute
+	half          int
+	recent, older map[key][]stretch
+	forgotten     forgotten
 }
 
 func newMemory(size int) *memory {
-	return &memory{half: max(size/2, 1), recent: map[key][]stretch{}}
+	half := max(size/2, 1)
+	return &memory{half: half, recent: map[key][]stretch{}, forgotten: forgotten{size: 16 * half}}
 }
+
+func (m *memory) isUnused() bool { return len(m.recent) == 0 && m.older == nil }
 
 // recall returns a key's stretches, by start.
 func (m *memory) recall(k key) []stretch {
@@ -51,10 +54,10 @@ func (m *memory) recall(k key) []stretch {
 }
 
 // remember adds a stretch to those just recalled for a key, joining it to any
-// of the same video within gap.
+// with the same mark within gap.
 func (m *memory) remember(k key, known []stretch, s stretch, gap int64) {
 	known = slices.DeleteFunc(known, func(other stretch) bool {
-		joins := other.video == s.video && other.near(s, gap)
+		joins := other.mark == s.mark && other.near(s, gap)
 		if joins {
 			s.from, s.to = min(s.from, other.from), max(s.to, other.to)
 		}
@@ -77,33 +80,14 @@ func (m *memory) remember(k key, known []stretch, s stretch, gap int64) {
 }
 
 func (m *memory) forget(k key, stretches []stretch) {
-	if m.forgottenUntil == nil {
-		m.forgottenUntil = make([]generation.Minute, 16*m.half)
-	}
-	for _, cell := range m.cells(k) {
-		for _, s := range stretches {
-			*cell = max(*cell, generation.MinuteOf(s.to)+1)
-		}
+	for _, s := range stretches {
+		m.forgotten.note(k, s.to)
 	}
 }
 
 // mayHaveForgotten is true whenever a forgotten stretch of the key reached an
 // instant or beyond, and seldom otherwise.
-func (m *memory) mayHaveForgotten(k key, since int64) bool {
-	if m.forgottenUntil == nil {
-		return false
-	}
-	cells := m.cells(k)
-	return min(*cells[0], *cells[1], *cells[2]) > generation.MinuteOf(since)
-}
-
-func (m *memory) cells(k key) (cells [3]*generation.Minute) {
-	hash := maphash.Comparable(seed, k)
-	for i := range cells {
-		cells[i] = &m.forgottenUntil[(hash+uint64(i)*(hash>>32))%uint64(len(m.forgottenUntil))]
-	}
-	return cells
-}
+func (m *memory) mayHaveForgotten(k key, since int64) bool { return m.forgotten.until(k) >= since }
 
 // neighbours appends the views within gap of a run, oldest first. Each of the
 // layer's own stretches is a whole view, and has swallowed any of the

@@ -2,91 +2,147 @@ package speed
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
-// nameOf returns a run's video, by the claims known so far.
-func (l *Layer) nameOf(run *rules.Run) string {
-	if run.Loose.IsZero() {
-		return run.Video
-	}
-	unsure := false
-	winner, video := rules.Resolve(run.Loose, run.Video, func(stem uint64) (string, bool) {
-		k := key{run.Viewer, stem}
-		for _, claim := range l.claims.recall(k) {
-			if claim.from <= run.First && run.First <= claim.to {
-				return claim.video, true
-			}
-		}
-		video, claimed := l.Generation.Claimant(run.Viewer, stem, run.First)
-		unsure = unsure || !claimed && l.claims.mayHaveForgotten(k, run.First)
-		return video, claimed
-	})
-	if run.Status != 0 {
-		return video
-	}
-	if unsure {
-		l.doubt(doubtsAll, "", run.First, run.Last)
-	}
-	k := key{run.Viewer, winner}
-	l.loose.remember(k, l.loose.recall(k), stretch{run.First, run.Last, video}, l.Rules.Gap)
-	return video
+// mostVideosCached bounds the ids whose videos a namer remembers.
+const mostVideosCached = 1 << 16
+
+// A namer names runs as a recount would by the evidence so far. Evidence that
+// comes late cannot move requests that are counted already, so it doubts them.
+type namer struct {
+	evidence  *generation.Evidence
+	rules     *rules.Rules
+	histories *histories
+	doubt     func(video string, from, to int64) // of all videos, if that is empty
+	videos    map[[2]string]knownVideo           // by the ids of the path and the manifests
+
+	// What the batch in hand has changed.
+	changed []*history
+	counted []countedStep
 }
 
-// addClaim remembers a claim, and doubts the requests that it comes too late for.
-func (l *Layer) addClaim(claim *rules.Claim) {
-	k := key{claim.Viewer, claim.Stem.Key()}
-	known := l.claims.recall(k)
-	whole := stretch{claim.From, claim.To, claim.Video}
+type knownVideo struct {
+	id    string
+	known bool
+}
 
-	// Only the part that was not claimed already can rename anything.
-	added := whole
-	for _, c := range l.Generation.Namings(claim.Viewer, generation.Claim, k.of) {
-		added = added.without(stretchOf(&c))
+// A countedStep is a step, as it was named, that has since been joined to others.
+type countedStep struct {
+	history *history
+	naming.Step
+}
+
+// add notes a run of manifests or of media. Call review before name.
+func (n *namer) add(run *rules.Run) {
+	h := n.histories.of(run.Viewer, run.First)
+	if !h.changed {
+		h.changed, h.changedSince = true, run.First
+		n.changed = append(n.changed, h)
 	}
-	for _, c := range known {
-		added = added.without(c)
+	h.changedSince = min(h.changedSince, run.First)
+
+	video := ""
+	before := h.Len()
+	step := h.Add(naming.Step{Place: run.Place, First: run.First, Last: run.Last}, n.rules.Gap, func(old *naming.Step) {
+		// The oldest comes last. It keeps its name if the whole still begins with it.
+		video = ""
+		if old.First <= run.First {
+			video = old.Video
+		}
+		if old.Video != "" && old.Clue.Shape.Has(naming.Media) {
+			n.counted = append(n.counted, countedStep{h, *old})
+		}
+	})
+	step.Video = video
+	n.histories.noteAdded(h, run, h.Len()-before)
+
+	if run.Clue.Shape.Has(naming.Media) && h.incomplete {
+		n.doubt("", run.First, run.Last)
 	}
-	if added.from > added.to {
+	if until := n.histories.forgottenMediaUntil(run.Viewer); until >= run.First-naming.Lookahead {
+		n.doubt("", run.First-naming.Lookahead, until)
+	}
+}
+
+// review names the new steps, and those that the new evidence may bear on.
+func (n *namer) review() {
+	for _, h := range n.changed {
+		h.changed = false
+		for _, step := range h.Media() {
+			if step.Video != "" && step.First < h.changedSince-naming.Lookahead {
+				continue
+			}
+			named := h.Name(step)
+			switch {
+			case step.Video == "":
+				n.doubtIfNew(step, named)
+			case h.incomplete:
+				n.doubt("", step.First, step.Last)
+			default:
+				n.doubtIfRenamed(step, named)
+			}
+			step.Video = named
+		}
+	}
+	for i := range n.counted {
+		old := &n.counted[i]
+		n.doubtIfRenamed(&old.Step, old.history.StepAt(old.Place, old.First).Video)
+	}
+	n.changed, n.counted = n.changed[:0], n.counted[:0]
+}
+
+func (n *namer) doubtIfRenamed(step *naming.Step, named string) {
+	if named == step.Video {
 		return
 	}
-	l.claims.remember(k, known, whole, 0)
-
-	for weaker := range claim.Stem.Shorter() {
-		k := key{claim.Viewer, weaker.Key()}
-		if l.loose.mayHaveForgotten(k, added.from) {
-			l.doubt(doubtsAll, "", added.from, added.to)
-		}
-		named := slices.Clip(l.loose.recall(k))
-		for _, n := range l.Generation.Namings(k.viewer, generation.LooseRequests, k.of) {
-			if s := stretchOf(&n); s.near(added, 0) {
-				s.video = string(l.Generation.ID(n.Video))
-				named = append(named, s)
-			}
-		}
-		for _, s := range named {
-			if from, to := max(s.from, added.from), min(s.to, added.to); from <= to && s.video != claim.Video {
-				l.doubt(doubtsVideo, s.video, from, to)
-				l.doubt(doubtsVideo, claim.Video, from, to)
-			}
-		}
+	if was, is := n.videoOf(step.ID, step.Video).id, n.videoOf(step.ID, named).id; was != is {
+		n.doubt(was, step.First, step.Last)
+		n.doubt(is, step.First, step.Last)
 	}
 }
 
-func stretchOf(n *generation.Naming) (s stretch) {
-	s.from, s.to = n.Millis()
-	return s
+// doubtIfNew doubts a guess, and the ids that the next recount is most likely to choose instead.
+func (n *namer) doubtIfNew(step *naming.Step, named string) {
+	video := n.videoOf(step.ID, named)
+	if video.known || video.id == step.ID && !step.Clue.Shape.Has(naming.Opaque) {
+		return
+	}
+	rivals := []string{video.id, named, step.ID}
+	slices.Sort(rivals)
+	for _, id := range slices.Compact(rivals) {
+		n.doubt(id, step.First, step.Last)
+	}
 }
 
-// without cuts other from either end of s. One in the middle is left in.
-func (s stretch) without(other stretch) stretch {
-	if other.from <= s.from && s.from <= other.to {
-		s.from = other.to + 1
+// name returns the video of a run, which add has had if it is a step.
+func (n *namer) name(run *rules.Run) string {
+	switch {
+	case run.Given:
+		return run.ID
+	case run.Status != 0 || run.Clue.Shape == 0:
+		return n.videoOf(run.ID, run.ID).id
 	}
-	if other.from <= s.to && s.to <= other.to {
-		s.to = other.from - 1
+	step := n.histories.of(run.Viewer, run.First).StepAt(run.Place, run.First)
+	return n.videoOf(run.ID, step.Video).id
+}
+
+func (n *namer) videoOf(path, named string) knownVideo {
+	if n.rules.KeepsID(named) || strings.Contains(named, "?") {
+		return knownVideo{named, true}
 	}
-	return s
+	ids := [2]string{path, named}
+	video, cached := n.videos[ids]
+	if !cached {
+		if len(n.videos) >= mostVideosCached {
+			clear(n.videos)
+		}
+		video.id, _, video.known = n.evidence.VideoOf(path, named)
+		n.videos[ids] = video
+	}
+	return video
 }

@@ -7,7 +7,7 @@
 // recent pairs, and counts the starts and the undoings in sketches. Wherever it
 // may have forgotten a neighbour, or a late manifest may rename requests already
 // counted, it records the most that this could change, and the bounds widen by
-// that much. They always hold.
+// that much. They always hold, under the rules and the generation's lessons.
 //
 // Readings are kept as they came, up to a limit, once the layer has found their
 // times neither in its own table nor in the generation.
@@ -65,11 +65,10 @@ type Layer struct {
 	events atomic.Int64
 
 	// Only Add uses these.
-	judge   *rules.Judge
-	pairs   *memory
-	claims  *memory
-	loose   *memory
-	pending []update
+	judge  *rules.Judge
+	namer  namer
+	joiner joiner
+	steps  []rules.Run // of the batch in hand, which wait until all its evidence is in
 
 	mu       sync.Mutex
 	all      *tally
@@ -86,12 +85,18 @@ func New(options Options) *Layer {
 	l := &Layer{
 		Options: options,
 		judge:   options.Rules.NewJudge(),
-		pairs:   newMemory(options.Sizes.Pairs),
-		claims:  newMemory(options.Sizes.Pairs / 4),
-		loose:   newMemory(options.Sizes.Pairs / 4),
 		all:     newTally(options.Sizes.Videos, generation.AllTime),
 		slices:  timeline{sizes: options.Sizes},
 		doubts:  newDoubts(options.Sizes.Videos),
+	}
+	evidence, pairs := &l.Generation.Evidence, options.Sizes.Pairs
+	l.joiner = joiner{
+		generation: l.Generation, gap: l.Rules.Gap,
+		views: newMemory(pairs), signIns: newMemory(pairs / 2), transfers: newMemory(pairs / 4),
+	}
+	l.namer = namer{
+		evidence: evidence, rules: l.Rules, histories: newHistories(evidence, l.Rules.Gap, pairs/2),
+		doubt: l.joiner.doubt, videos: map[[2]string]knownVideo{},
 	}
 	now := l.Now().UnixMilli()
 	for view := range l.Generation.Recent() {
@@ -109,94 +114,43 @@ func (l *Layer) Add(batch *event.Batch) {
 		l.addReadings(batch)
 	}
 	l.judge.Take(batch)
-	l.judge.Claims(l.addClaim)
-	l.judge.Runs(l.addRun)
+	l.judge.Manifests(l.namer.add)
+	l.judge.Runs(func(run *rules.Run) {
+		if run.Status == 0 && run.Clue.Shape != 0 {
+			l.namer.add(run)
+			l.steps = append(l.steps, *run)
+		} else {
+			l.count(run)
+		}
+	})
+	l.namer.review()
+	for i := range l.steps {
+		l.count(&l.steps[i])
+	}
+	l.steps = l.steps[:0]
+	l.namer.histories.shrink()
 
 	// The slow part is done, so readers wait only for this.
 	now := l.Now().UnixMilli()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for i := range l.pending {
-		l.apply(&l.pending[i], now)
+	for i := range l.joiner.updates {
+		l.apply(&l.joiner.updates[i], now)
 	}
 	l.slices.shrink()
 	l.events.Add(int64(batch.Len()))
-	l.pending = l.pending[:0]
+	l.joiner.updates = l.joiner.updates[:0]
 }
 
-// An update is what one run does to a video's figures at one minute.
-type update struct {
-	video  string
-	minute generation.Minute // when the view concerned starts
-	effect effect
-
-	viewer          uint64
-	newViewer       bool
-	requests, bytes int64
-	last            int64 // the time of the run's last request
-	doubt           uint64
-}
-
-type effect uint8
-
-const (
-	extends effect = iota
-	starts
-	movesHere // a view starts earlier than it did
-	movesAway // the other half of that
-	undoes    // a view was joined to the one before it
-	fails
-	doubtsVideo
-	doubtsAll
-)
-
-func (l *Layer) addRun(run *rules.Run) {
-	video := l.nameOf(run)
+func (l *Layer) count(run *rules.Run) {
+	video := l.namer.name(run)
 	switch {
 	case l.Rules.ListedOnly && !l.Tracked(video):
 	case run.Status != 0:
-		l.pending = append(l.pending, update{video: video, minute: generation.MinuteOf(run.First), effect: fails})
+		l.joiner.updates = append(l.joiner.updates, update{video: video, minute: generation.MinuteOf(run.First), effect: fails})
 	default:
-		l.addRequests(video, run)
+		l.joiner.add(video, run)
 	}
-}
-
-// addRequests works out which views a run starts, extends and joins.
-func (l *Layer) addRequests(video string, run *rules.Run) {
-	gap, key := l.Rules.Gap, pairKey(run.Viewer, video)
-	counted, own := l.Generation.ViewsOf(run.Viewer, video), l.pairs.recall(key)
-	if l.pairs.mayHaveForgotten(key, run.First-gap) {
-		l.doubt(doubtsVideo, video, run.First, run.Last)
-	}
-
-	u := update{video: video, viewer: run.Viewer, newViewer: len(counted)+len(own) == 0,
-		requests: int64(run.Requests), bytes: run.Bytes, last: run.Last, effect: starts}
-	var buffer [4]stretch
-	view := stretch{from: run.First, to: run.Last}
-	for i, neighbour := range neighbours(buffer[:0], counted, own, view, gap) {
-		view.from, view.to = min(view.from, neighbour.from), max(view.to, neighbour.to)
-		minute := generation.MinuteOf(neighbour.from)
-		switch {
-		case i > 0:
-			l.pending = append(l.pending, update{video: video, minute: minute, effect: undoes})
-		case minute > generation.MinuteOf(run.First):
-			l.pending = append(l.pending, update{video: video, minute: minute, effect: movesAway})
-			u.effect = movesHere
-		default:
-			u.effect = extends
-		}
-	}
-	u.minute = generation.MinuteOf(view.from)
-	l.pending = append(l.pending, u)
-	l.pairs.remember(key, own, view, gap)
-}
-
-// doubt records that requests between two instants may have been miscounted for
-// one viewer. That can add a start, and can undo those up to a gap after the last
-// instant, which lie more than a gap apart.
-func (l *Layer) doubt(of effect, video string, from, to int64) {
-	gaps := (to - from + l.Rules.Gap - 1) / l.Rules.Gap
-	l.pending = append(l.pending, update{video: video, effect: of, doubt: uint64(gaps + 2)})
 }
 
 func (l *Layer) apply(u *update, now int64) {
@@ -208,7 +162,7 @@ func (l *Layer) apply(u *update, now int64) {
 	if u.effect == fails {
 		return // it is enough that the slice exists: its span is no longer exact
 	}
-	if u.requests > 0 {
+	if u.last != 0 {
 		l.watchers.see(u.viewer, u.video, u.last, now)
 	}
 	index, tracked := l.identify(u.video)

@@ -47,7 +47,7 @@ func FuzzDecode(f *testing.F) {
 		for _, b := range []*event.Batch{&batch, &reread} {
 			judge := rules.Default().NewJudge()
 			judge.Take(b)
-			judge.Claims(func(*rules.Claim) {})
+			judge.Manifests(func(*rules.Run) {})
 			judge.Runs(func(*rules.Run) {})
 			for range b.Events() {
 				continue

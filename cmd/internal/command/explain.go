@@ -15,8 +15,11 @@ import (
 )
 
 type explanations struct {
-	Lines []report.Explanation `json:"lines"`
+	Lines   []report.Explanation `json:"lines"`
+	Skipped []report.SkippedPath `json:"skipped"`
 }
+
+const skippedShown = 10
 
 func explainCommand() *cobra.Command {
 	var logs logFlags
@@ -41,8 +44,9 @@ func explainCommand() *cobra.Command {
 			return logs.count(c, args, func(input report.Input, counted *report.Report) error {
 				defer cli.Warn(c, counted.Warnings()...)
 				all := explanations{Lines: []report.Explanation{}}
+				var skipped report.SkippedPaths
 				for _, path := range input.Paths {
-					found, err := counted.Explain(c.Context(), input.Edge, path, each)
+					found, err := counted.Explain(c.Context(), input.Edge, path, each, &skipped)
 					if err != nil {
 						return err
 					}
@@ -51,7 +55,13 @@ func explainCommand() *cobra.Command {
 					}
 					all.Lines = append(all.Lines, found...)
 				}
-				return show(c, out, all, func(all explanations) *table.Table { return explanationRows(all, len(input.Paths) > 1) }, nil)
+				all.Skipped = skipped.Heaviest(skippedShown)
+				rows := func(all explanations) *table.Table { return explanationRows(all, len(input.Paths) > 1) }
+				return show(c, out, all, rows, func(p *printer, all explanations) {
+					for _, t := range []*table.Table{rows(all), namingRows(all), skippedRows(all)} {
+						p.table(t)
+					}
+				})
 			})
 		},
 	}
@@ -69,6 +79,27 @@ func explanationRows(all explanations, severalLogs bool) *table.Table {
 			log = log.Shown("")
 		}
 		t.Add(log, table.Count(x.Line), table.Count(x.Lines), table.Bool(x.Counts), table.Text(x.Video), table.Text(x.Why), table.Text(x.Path))
+	}
+	return t
+}
+
+// namingRows say how each video that has counted lines got its id.
+func namingRows(all explanations) *table.Table {
+	t := table.New("video", "named")
+	shown := map[[2]string]bool{}
+	for _, x := range all.Lines {
+		if row := [2]string{x.Video, x.Named}; x.Counts && !shown[row] {
+			shown[row] = true
+			t.Add(table.Text(x.Video), table.Text(x.Named))
+		}
+	}
+	return t
+}
+
+func skippedRows(all explanations) *table.Table {
+	t := table.New("bytes", "skipped path")
+	for _, s := range all.Skipped {
+		t.Add(table.Bytes(s.Bytes), table.Text(s.Path))
 	}
 	return t
 }

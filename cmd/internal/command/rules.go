@@ -3,6 +3,7 @@ package command
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,9 +31,28 @@ func rulesShowCommand() *cobra.Command {
 		case asJSON:
 			return printJSON(s.OutOrStdout(), current)
 		}
-		_, err = io.WriteString(s.OutOrStdout(), strings.TrimSuffix(current.Text, "\n")+"\n")
+		_, err = io.WriteString(s.OutOrStdout(), withLearnt(current))
 		return err
 	})
+}
+
+const learntMark = "# Learnt: "
+
+// withLearnt returns the rules' text, and as comments what the hub has learnt,
+// in place of any such comments that the text has from an earlier time.
+func withLearnt(current api.Rules) string {
+	var out strings.Builder
+	for line := range strings.Lines(strings.TrimSuffix(current.Text, "\n") + "\n") {
+		if !strings.HasPrefix(line, learntMark) {
+			out.WriteString(line)
+		}
+	}
+	for _, token := range current.Tokens {
+		folder, _, _ := strings.Cut(token, "*/")
+		fmt.Fprintf(&out, learntMark+"in %s, * differs for each viewer and is left out of ids; keep_ids = [%q] undoes that.\n",
+			text.Printable(token), "^"+regexp.QuoteMeta(folder))
+	}
+	return out.String()
 }
 
 func rulesSetCommand() *cobra.Command {

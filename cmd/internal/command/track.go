@@ -18,7 +18,10 @@ func trackCommand() *cobra.Command {
 		Use:   "track ID...",
 		Short: "Add videos to the catalogue, with titles",
 		Long: `Add videos to the catalogue. A tracked video is listed even with no views, shows
-its title, and has a live counter of its own. Its past views count.`,
+its title, and has a live counter of its own. Its past views count.
+
+A video may be given by its id, by the URL or path of its file or manifest, or by
+its file name if no other video has that.`,
 		Example: "  viewtally track /vod/ocean --title \"The Ocean\"\n  viewtally track --file videos.csv",
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
@@ -62,6 +65,11 @@ func changeCatalogue(s *session, subject string, videos []api.Tracked, done stri
 		reply, err := api.Call[api.Catalogue](s.ctx, s.Client, subject, api.TrackRequest{Videos: videos[:n]})
 		if err != nil {
 			return err
+		}
+		for _, found := range reply.Found {
+			if err := say(s.Command, "%s is the video %s.", text.Printable(found.Given), text.Printable(found.Video)); err != nil {
+				return err
+			}
 		}
 		total, videos = api.Catalogue{Changed: total.Changed + reply.Changed, Tracked: reply.Tracked}, videos[n:]
 	}

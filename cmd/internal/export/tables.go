@@ -98,7 +98,7 @@ func writeEvents(ctx context.Context, dir string, snapshot *master.Snapshot, s *
 	const mostWorkers = 4 // each holds open files' row groups in memory
 	var writers []*eventWriter
 	for worker := range min(runtime.GOMAXPROCS(0), mostWorkers) {
-		writers = append(writers, &eventWriter{newPartitions[eventRow](dir, worker), s.Rules.NewJudge(), s, g})
+		writers = append(writers, &eventWriter{newPartitions[eventRow](dir, worker), s.Rules.NewJudge(), s, g.NewNamer()})
 	}
 	var written atomic.Int64
 	err := snapshot.Scan(ctx, len(writers), nil, func(worker int, b *event.Batch) error {
@@ -128,7 +128,7 @@ type eventWriter struct {
 	out      *partitions[eventRow]
 	judge    *rules.Judge
 	settings *settings.Settings
-	counted  *generation.Generation
+	namer    *generation.Namer
 }
 
 func (w *eventWriter) write(b *event.Batch) error {
@@ -148,7 +148,7 @@ func (w *eventWriter) write(b *event.Batch) error {
 		for i, end := b.Rows(group); i < end; i++ {
 			verdict := w.judge.Verdict(group, i)
 			row.Time, row.Position, row.Status = int64(b.Time.Values[i]), int64(b.Position.Values[i]), int32(b.Status.Values[i])
-			row.Video, row.Path, row.CMCD = valid(w.counted.VideoOf(verdict, viewer, row.Time)), valid(folder+b.File.Text(i)), valid(b.CMCD.Text(i))
+			row.Video, row.Path, row.CMCD = valid(w.namer.Name(verdict, viewer, row.Time).Video), valid(folder+b.File.Text(i)), valid(b.CMCD.Text(i))
 			row.Counted = verdict.Reason == rules.Counted && (!w.settings.Rules.ListedOnly || w.settings.Catalogue.Has(row.Video))
 			if row.Bytes = nil; b.Bytes.Values[i] > 0 {
 				row.Bytes = new(int64(b.Bytes.Values[i] - 1))

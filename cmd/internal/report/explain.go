@@ -10,8 +10,10 @@ import (
 
 	"github.com/viewtally/viewtally/agent/edge"
 	"github.com/viewtally/viewtally/agent/logfile"
+	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 // An Explanation says what becomes of one line, or of several that fare alike.
@@ -23,12 +25,16 @@ type Explanation struct {
 	Counts bool   `json:"counts"`
 	Why    string `json:"why"`
 	Path   string `json:"path"` // as requested on the first line
+	// Named says how the video got its id.
+	Named string `json:"named,omitempty"`
 }
 
 // An explainer goes through logs that its report has counted.
 type explainer struct {
 	*Report
 	judge   *rules.Judge
+	namer   *generation.Namer
+	skipped *SkippedPaths
 	builder event.Builder
 	batch   event.Batch
 	each    bool
@@ -39,14 +45,17 @@ type explainer struct {
 }
 
 // Explain reads one of the report's logs again. Unless each is set, it gathers
-// the lines that have the same video and reason.
-func (r *Report) Explain(ctx context.Context, e *edge.Edge, path string, each bool) ([]Explanation, error) {
+// the lines that have the same video and reason. It adds the requests that are not kept to skipped.
+func (r *Report) Explain(ctx context.Context, e *edge.Edge, path string, each bool, skipped *SkippedPaths) ([]Explanation, error) {
 	file, err := logfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	x := &explainer{Report: r, judge: r.rules.NewJudge(), each: each, log: path, places: map[Explanation]int{}}
+	x := &explainer{
+		Report: r, judge: r.rules.NewJudge(), namer: r.generation.NewNamer(), skipped: skipped,
+		each: each, log: path, places: map[Explanation]int{},
+	}
 	lines, reader := logfile.NewLines(file), e.NewReader()
 	var ev event.Event
 	for ev.Position = 1; ctx.Err() == nil; ev.Position++ {
@@ -68,6 +77,9 @@ func (r *Report) Explain(ctx context.Context, e *edge.Edge, path string, each bo
 }
 
 func (x *explainer) take(outcome edge.Outcome, reader *edge.Reader, e *event.Event) {
+	if outcome == edge.Skipped {
+		x.skipped.add(reader.LastSkipped())
+	}
 	if outcome != edge.Kept {
 		x.note(Explanation{Why: reader.Why()}, int64(e.Position), "")
 		return
@@ -85,20 +97,36 @@ func (x *explainer) judgeGathered() {
 	for group := range b.Groups() {
 		for row, end := b.Rows(group); row < end; row++ {
 			verdict := x.judge.Verdict(group, row)
+			name := x.namer.Name(verdict, b.Viewer.Values[group], int64(b.Time.Values[row]))
 			fate := Explanation{
-				Video:  x.generation.VideoOf(verdict, b.Viewer.Values[group], int64(b.Time.Values[row])),
+				Video:  name.Video,
 				Counts: verdict.Reason == rules.Counted,
 				Why:    verdict.Reason.String(),
+				Named:  howNamed(verdict, name),
 			}
 			switch {
 			case verdict.Reason == rules.Failed || verdict.Reason == rules.NotDelivered:
 				fate.Why = fmt.Sprintf("answered %d, not 200 or 206", b.Status.Values[row])
-			case fate.Video != verdict.Video:
-				fate.Why += ", named by the viewer's manifest"
+			case fate.Video != verdict.ID:
+				fate.Why += ", named " + fate.Named
 			}
 			x.note(fate, int64(b.Position.Values[row]), b.Folder.Text(group)+b.File.Text(row))
 		}
 	}
+}
+
+func howNamed(verdict rules.Verdict, name generation.Name) string {
+	switch {
+	case name.Video == "":
+		return ""
+	case verdict.Given:
+		return "by a rule or a kept parameter"
+	case name.Video == verdict.ID:
+		return naming.ByPath.String()
+	case name.Video == name.Manifest:
+		return "by the viewer's manifest"
+	}
+	return name.Reason.String()
 }
 
 func (x *explainer) note(fate Explanation, line int64, path string) {

@@ -73,8 +73,11 @@ func Count(ctx context.Context, input Input) (*Report, error) {
 		r.lines.Add(lines)
 		r.warnings = append(r.warnings, lines.Warnings(path)...)
 	}
-	r.generation, err = count.Finish(ctx)
-	return r, err
+	if r.generation, err = count.Finish(ctx); err != nil {
+		return nil, err
+	}
+	r.warnings = append(r.warnings, r.generation.Warnings...)
+	return r, nil
 }
 
 // withoutRepeats drops events that another file gave already, as when a log is

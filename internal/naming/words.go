@@ -1,4 +1,4 @@
-package rules
+package naming
 
 import (
 	"math"
@@ -6,7 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// This file knows the words that packagers put in the names of files and folders.
+// This file has the few words that are enough, by themselves, to shorten an id.
+// People have tracked the ids that follow from them, so they do not change. Words
+// that count only together with other evidence are in renditions.go.
 
 func isSeparator(r rune) bool { return r == '_' || r == '-' || r == '.' || r == ' ' }
 
@@ -146,22 +148,34 @@ func trimWords(stem string, drop func(word string) bool) string {
 	}
 }
 
-// uuidEnd returns where the first UUID in s ends, or -1.
-func uuidEnd(s string) int {
-	const shape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
-next:
-	for start := 0; start+len(shape) <= len(s); start++ {
-		if s[start+8] != '-' {
+// anyWord reports whether a name has a word that is passes, given in lower case.
+func anyWord(name string, is func(word string) bool) bool {
+	name = lower(name)
+	start := 0
+	for end := range len(name) + 1 {
+		if end < len(name) && !isBoundary(name[end]) {
 			continue
 		}
-		for i := range len(shape) {
-			c := s[start+i]
-			isHex := isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f'
-			if shape[i] == 'x' && !isHex || shape[i] == '-' && c != '-' {
-				continue next
-			}
+		if end > start && is(name[start:end]) {
+			return true
 		}
-		return start + len(shape)
+		start = end + 1
 	}
-	return -1
+	return false
+}
+
+func allWords(name string, is func(word string) bool) bool {
+	return !anyWord(name, func(word string) bool { return !is(word) })
+}
+
+// isBoundary reports whether a byte parts the words of an id.
+func isBoundary(c byte) bool { return c == '/' || isSeparator(rune(c)) }
+
+// wordAt returns the word of an id that begins at an offset.
+func wordAt(id string, start int) string {
+	end := start
+	for end < len(id) && !isBoundary(id[end]) {
+		end++
+	}
+	return id[start:end]
 }

@@ -1,0 +1,226 @@
+package batch
+
+import (
+	"maps"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/viewtally/viewtally/hub/generation"
+	"github.com/viewtally/viewtally/internal/event"
+)
+
+// plays turns lines of "VIEWER: STEP..." into events a second apart. A step is a
+// path, which may end in #SIZE; "+N", a wait of so many seconds; or "beacon=PATH".
+// A viewer may be BROWSER/USER. Unless it is given, a path's size follows from its last part.
+func plays(script string) (events []event.Event) {
+	clocks := map[string]int64{}
+	for line := range strings.Lines(strings.TrimSpace(script)) {
+		who, steps, _ := strings.Cut(strings.TrimSpace(line), ":")
+		browser, user, signed := strings.Cut(who, "/")
+		for step := range strings.FieldsSeq(steps) {
+			if wait, err := strconv.ParseInt(step, 10, 64); err == nil {
+				clocks[browser] += 1000 * wait
+				continue
+			}
+			path, size, sized := strings.Cut(strings.ReplaceAll(step, "UUID", uuid), "#")
+			path, isBeacon := strings.CutPrefix(path, "beacon=")
+			e := get(path)
+			clocks[browser] += 1000
+			e.Time, e.Viewer = e.Time+clocks[browser], xxh3.HashString(browser)
+			e.Bytes = 100_002 + int64(xxh3.HashString(path[strings.LastIndexByte(path, '/'):])%900)
+			if sized {
+				e.Bytes, _ = strconv.ParseInt(size, 10, 64)
+			}
+			if isBeacon {
+				e.Kind = event.Beacon
+			}
+			if signed {
+				e.User = xxh3.HashString(user)
+			}
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+func viewsOf(g *generation.Generation) map[string]int {
+	views := map[string]int{}
+	for _, view := range g.Views {
+		views[strings.ReplaceAll(string(g.ID(view.Video)), uuid, "UUID")]++
+	}
+	return views
+}
+
+// wantViews counts some events as they come, and then singly and out of order.
+func wantViews(t *testing.T, name string, events []event.Event, want map[string]int) {
+	t.Helper()
+	for _, batchSize := range []int{len(events), 1} {
+		g, _ := countAll(t, events, batchSize, 2, 0)
+		if got := viewsOf(g); !maps.Equal(got, want) {
+			t.Errorf("%s, in batches of %d: got %v, want %v", name, batchSize, got, want)
+			return
+		}
+		rand.New(rand.NewPCG(1, 2)).Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+	}
+}
+
+type site struct {
+	name, script string
+	want         map[string]int
+}
+
+func TestManifestsTieAVideosPartsTogether(t *testing.T) {
+	for _, s := range []site{
+		{"renditions with names of their own", `
+			a: /vod/kiln.m3u8 /vod/kiln_tiny.m3u8 /vod/kiln_tiny_000.ts /vod/kiln_huge.m3u8 /vod/kiln_huge_001.ts`,
+			map[string]int{"/vod/kiln": 1}},
+		{"a time in each piece's name", `
+			a: /hls/fm/live.m3u8 /hls/fm/aac_lofi.m3u8 /hls/fm/aac_lofi_4_1793728800_5.ts /hls/fm/aac_lofi_4_1793728804_6.ts`,
+			map[string]int{"/hls/fm": 1}},
+		{"pieces in whole files' clothes", `
+			a: /dash/pitch.mpd /dash/pitch-4023.m4v /dash/pitch-4023.m4a /dash/pitch-8023.m4v`,
+			map[string]int{"/dash/pitch": 1}},
+		{"pieces with random names", `
+			a: /s/one.m3u8 /s/a81f9c02e7.ts /s/5be20d7a1c.ts +60 /s/two.m3u8 /s/c3d94e1f0a.ts /s/77ab10fe3d.ts`,
+			map[string]int{"/s/one": 1, "/s/two": 1}},
+		{"a manifest in a folder beside its tracks", `
+			a: /c/film/mpds/x9.mpd /c/film/video/720_2400000/dash/segment_0.m4s /c/film/audio/1_stereo_128000/dash/segment_0.m4s`,
+			map[string]int{"/c/film": 1}},
+		{"a stream named only by its first query", `
+			a: /api/stream.m3u8?src=yard /api/hls/playlist.m3u8 /api/hls/segment.ts +90 /api/stream.m3u8?src=door /api/hls/segment.ts`,
+			map[string]int{"/api?src=yard": 1, "/api?src=door": 1}},
+		{"a beacon for a named manifest", `
+			a: beacon=/vod/42/keynote.m3u8 /vod/42/segment_000.ts
+			b: beacon=/vod/42/keynote.m3u8
+			c: /vod/43/720p/segment_000.ts beacon=/vod/43/panel.m3u8`,
+			map[string]int{"/vod/42": 2, "/vod/43": 1}},
+		{"a viewer whose master is not in the log", `
+			a: /hls/cam.m3u8 /hls/cam_tiny.m3u8 /hls/cam_tiny-1.ts /hls/cam_huge.m3u8 /hls/cam_huge-2.ts
+			b: /hls/cam_tiny.m3u8 /hls/cam_tiny-7.ts`,
+			map[string]int{"/hls/cam": 2}},
+		{"a playlist with pieces is no master", `
+			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
+			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},
+		{"a file beside a stream is no track of it", `
+			a: /v/lesson.m3u8 /v/lesson0.ts /v/lesson-2.mp4`,
+			map[string]int{"/v/lesson": 1, "/v/lesson-2": 1}},
+		{"a video with one path keeps it", `
+			a: /live/news/index.m3u8 /live/news/tracks-v1a1/mono.m3u8 /live/news/tracks-v1a1/seg-1.ts`,
+			map[string]int{"/live/news/tracks-v1a1": 1}},
+	} {
+		wantViews(t, s.name, plays(s.script), s.want)
+	}
+}
+
+func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
+	for _, s := range []site{
+		{"a token, by equal sizes", `
+			a: /t/eccfb951c0c93aaecdb4/film/index0.ts
+			b: /t/e58246548b4059e5f182/film/index0.ts`,
+			map[string]int{"/film": 2}},
+		{"a token and its expiry, by names that recur", `
+			a: /get/Xk29fLq8Zp3mN7/1793620000/reef.mp4#50001
+			b: /get/b7Rt5Yw1Qa9sD4/1793620007/reef.mp4#60002
+			c: /get/M3nB8vC2xZ6lK1/1793620013/dune.mp4#70003
+			d: /get/p9Oi4Uy7Tr2eW5/1793620019/dune.mp4#80004`,
+			map[string]int{"/get/reef": 2, "/get/dune": 2}},
+		{"random ids with one file name", `
+			a: /u/Xk29fLq8Zp3mN7/recording.mp4#50002
+			b: /u/b7Rt5Yw1Qa9sD4/recording.mp4#60002`,
+			map[string]int{"/u/Xk29fLq8Zp3mN7/recording": 1, "/u/b7Rt5Yw1Qa9sD4/recording": 1}},
+		{"a signature, as the first version stored it", `
+			a: /token=abcDEF123456&expires=1793620000&path=%2Fv%2F/v/a.mp4
+			b: /signed-0123456789abcdef/v/a.mp4`,
+			map[string]int{"/v/a": 2}},
+		{"a signature that is all the name there is", `
+			a: /play/signed-0123456789abcdef/video.mp4#50002
+			b: /play/signed-fedcba9876543210/video.mp4#60002`,
+			map[string]int{"/play/signed-0123456789abcdef/video": 1, "/play/signed-fedcba9876543210/video": 1}},
+		{"lessons under a UUID", `
+			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
+			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},
+		{"two cameras under a UUID", `
+			a: /c/UUID/speaker.mp4 /c/UUID/slides.mp4`,
+			map[string]int{"/c/UUID": 1}},
+		{"one upload under a UUID", `
+			a: /c/UUID/episode-12.mp3
+			b: /c/UUID/episode-12_hq.mp4`,
+			map[string]int{"/c/UUID": 2}},
+		{"an id in two spellings", `
+			a: /hls/UUID/seg1.ts
+			b: /files/1BEB71AEE47C44E7B6F77CFB4447BBA0.mp4`,
+			map[string]int{"/hls/UUID": 2}},
+		{"renditions and formats", `
+			a: /v/reef_hd.mp4 /v/reef_sd.mp4 /v/dune-720.mp4 /v/dune-1080.mp4 /hls/cam-1.ts
+			b: /dash/cam-1.m4s /v/sky-high.mp4`,
+			map[string]int{"/v/reef": 1, "/v/dune": 1, "/hls/cam": 2, "/v/sky-high": 1}},
+		{"numbers that only look like heights", `
+			a: /show/ep-360.mp3 /show/ep-479.mp3 /show/ep-480.mp3`,
+			map[string]int{"/show/ep-360": 1, "/show/ep-479": 1, "/show/ep-480": 1}},
+	} {
+		wantViews(t, s.name, plays(s.script), s.want)
+	}
+}
+
+func TestUsersTellViewersApart(t *testing.T) {
+	for _, s := range []site{
+		{"behind one router", "room/ann: /v/a.mp4\nroom/bob: /v/a.mp4", map[string]int{"/v/a": 2}},
+		{"sharing an account", "here/guest: /v/a.mp4\nthere/guest: /v/a.mp4", map[string]int{"/v/a": 2}},
+		{"with beacons", "room: beacon=/v/a.mp4\nroom/ann: /v/a.mp4\nroom/bob: /v/a.mp4\nroom: /v/a.mp4", map[string]int{"/v/a": 2}},
+		{"and later with none", "room/ann: /v/a.mp4\nroom: +2000 /v/a.mp4 /v/b.mp4", map[string]int{"/v/a": 2, "/v/b": 1}},
+	} {
+		wantViews(t, s.name, plays(s.script), s.want)
+	}
+}
+
+func TestAChosenUserIsOneViewerEverywhere(t *testing.T) {
+	events := plays("phone/ann: /v/a.mp4\nphone: beacon=/v/a.mp4\nlaptop/ann: /v/a.mp4")
+	for i := range events {
+		events[i].UserIsViewer = events[i].User != 0
+	}
+	message := event.Event{Kind: event.Message, Time: events[0].Time, Viewer: events[0].User, Path: []byte("/v/a")}
+	wantViews(t, "two devices and a message", append(events, message), map[string]int{"/v/a": 1})
+}
+
+func TestARequestLasts(t *testing.T) {
+	const film = "/v/film.mp4#2000000000" // 4.4 hours at 1 Mbit/s
+	for _, tc := range []struct {
+		name, script string
+		duration     event.Duration // of the large requests
+		want         int
+	}{
+		{"stamped at its end", "a: /v/film.mp4 +5400 " + film, 0, 1},
+		{"stamped at its start", "a: " + film + " +5400 /v/film.mp4", 0, 1},
+		{"but not both", "a: /v/film.mp4 +5400 " + film + " +7200 /v/film.mp4 +5400 " + film, 0, 2},
+		{"too small for the silence", "a: /v/film.mp4 +5400 /v/film.mp4#600000000", 0, 2},
+		{"again the next day", "a: " + film + " +86400 " + film, 0, 2},
+		{"with a logged end", "a: /v/film.mp4 +5400 " + film, event.DurationOf(5_400_000, false), 1},
+		{"with a logged start", "a: " + film + " +5400 /v/film.mp4", event.DurationOf(5_400_000, true), 1},
+		{"a quick download", "a: /v/film.mp4 +5400 " + film, event.DurationOf(60_000, false), 2},
+	} {
+		events := plays(tc.script)
+		for i := range events {
+			if events[i].Bytes > 1e9 {
+				events[i].Duration = tc.duration
+			}
+		}
+		wantViews(t, tc.name, events, map[string]int{"/v/film": tc.want})
+	}
+}
+
+func TestAStreamTakenForManyVideosIsPointedOut(t *testing.T) {
+	for size, warns := range map[string]bool{"400000": true, "40000000": false} {
+		script := "a:"
+		for n := range 150 {
+			script += " /radio/x" + strconv.Itoa(n) + "x.ts#" + size
+		}
+		g, _ := countAll(t, plays(script), 1000, 1, 0)
+		if got := strings.Join(g.Warnings, ""); strings.Contains(got, `150 videos`) != warns || warns && !strings.Contains(got, `match = "^(/radio)/"`) {
+			t.Errorf("for %s bytes each, the warnings are %q", size, got)
+		}
+	}
+}

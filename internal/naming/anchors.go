@@ -1,0 +1,150 @@
+package naming
+
+import (
+	"slices"
+	"strings"
+)
+
+// An anchor is a UUID or a long id in hex. It stands for one video, or for a
+// collection such as a course or an account. With no evidence, all that is under
+// a UUID is one video, and what is under an id in hex goes by its own name.
+
+// anchorFolderOf returns an id through its first anchor, or "" if it has none.
+func anchorFolderOf(id string) string {
+	if len(id) < shortestHexID {
+		return ""
+	}
+	if end := uuidEnd(id); end >= 0 {
+		return id[:end]
+	}
+	end := -1
+	for part := range strings.SplitSeq(id, "/") {
+		if end += len(part) + 1; anchorOf(part) != "" {
+			return id[:end]
+		}
+	}
+	return ""
+}
+
+func (l *Lessons) isException(anchor string) bool {
+	_, found := slices.BinarySearch(l.Collections, anchor)
+	return found
+}
+
+// isCollection reports whether what lies under an anchor goes by its own name.
+func (l *Lessons) isCollection(anchor string) bool {
+	return uuidEnd(anchor) >= 0 && l.isException(anchor)
+}
+
+// byAnchor cuts an id after the anchor of its video.
+func (l *Lessons) byAnchor(id string) (string, Reason) {
+	anchor := anchorFolderOf(id)
+	switch {
+	case anchor == "":
+		return id, ByPath
+	case l.isCollection(anchor):
+		anchor += throughUUID(id[len(anchor):])
+	case uuidEnd(anchor) < 0 && !l.isException(anchor):
+		return id, ByPath
+	}
+	if anchor == id {
+		return id, ByPath
+	}
+	return anchor, ByAnchor
+}
+
+// A member is one of the things that were played under an anchor.
+type member struct {
+	title           string // its name without renditions; empty if it has no other
+	steps, together int
+}
+
+// findCollections returns the anchors whose members show that they lack their usual meaning.
+func (c *conclusion) findCollections() (exceptions []string) {
+	members := map[string][]member{} // by anchor
+	for number, a := range c.audiences {
+		video := c.Meanings[number].Video
+		anchor := anchorFolderOf(c.ids[video])
+		if _, p := productVideo(c.ids[number]); p != nil || anchor == "" || c.has(number, Given) {
+			continue
+		}
+		// Pieces that no manifest lists may be anything, and so show nothing.
+		if c.has(number, whole|Listed) {
+			members[anchor] = append(members[anchor], member{titleOf(c.ids[video][len(anchor):], c.has(number, whole)), a.steps, a.together})
+		}
+	}
+	tracks := findTracks(members)
+	for anchor, list := range members {
+		area, _ := split(anchor)
+		isUUID := uuidEnd(anchor) >= 0
+		if several := holdsSeveral(list, func(title string) bool { return tracks[area+" "+title] }); several == isUUID && len(list) > 1 {
+			exceptions = append(exceptions, anchor)
+		}
+	}
+	slices.Sort(exceptions)
+	return exceptions
+}
+
+// findTracks returns the titles, after their anchors' folder and a space, that are
+// parts of a video there: they are played together, or most anchors have them.
+func findTracks(members map[string][]member) map[string]bool {
+	type census struct{ anchors, steps, together int }
+	titles, anchors := map[[2]string]census{}, map[string]int{}
+	for anchor, list := range members {
+		area, _ := split(anchor)
+		anchors[area]++
+		for _, m := range list {
+			count := titles[[2]string{area, m.title}]
+			titles[[2]string{area, m.title}] = census{count.anchors + 1, count.steps + m.steps, count.together + m.together}
+		}
+	}
+	tracks := map[string]bool{}
+	for key, count := range titles {
+		area, title := key[0], key[1]
+		const fewest = 3
+		recurs := count.anchors >= fewest && 2*count.anchors >= anchors[area] && !strings.ContainsAny(title, "0123456789")
+		tracks[area+" "+title] = recurs || 2*count.together >= count.steps
+	}
+	return tracks
+}
+
+// holdsSeveral reports whether an anchor has two titles, neither of which is a track or begins with the other.
+func holdsSeveral(members []member, isTrack func(title string) bool) bool {
+	var titles []string
+	for _, m := range members {
+		if m.title != "" && !isTrack(m.title) {
+			titles = append(titles, m.title)
+		}
+	}
+	if len(titles) == 0 {
+		return false
+	}
+	first := slices.Min(titles)
+	return slices.ContainsFunc(titles, func(title string) bool {
+		rest, alike := strings.CutPrefix(title, first)
+		return !alike || rest != "" && (!isBoundary(rest[0]) || isNumber(rest[1:]))
+	})
+}
+
+// titleOf returns what follows an anchor, without all that may be a rendition.
+func titleOf(rest string, isWhole bool) string {
+	var title []string
+	for part := range strings.SplitSeq(lower(rest), "/") {
+		isRendition := !isWhole && !isLessonNumber(part) && len(part) > 0 && (mayBeRendition(part) || marksARendition(part))
+		if isRendition || allWords(part, saysNothing) {
+			continue
+		}
+		title = append(title, beforeRendition(part))
+	}
+	return strings.Join(title, "/")
+}
+
+// beforeRendition cuts a lower-case name at the first word, after its first, that names a rendition or a format.
+func beforeRendition(name string) string {
+	for start := 1; start < len(name); start++ {
+		if isBoundary(name[start-1]) && isEncoding(wordAt(name, start)) {
+			return name[:start-1]
+		}
+	}
+	return name
+}

@@ -1,0 +1,103 @@
+package naming
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/viewtally/viewtally/internal/media"
+)
+
+// Lessons are what a survey has learnt of a site, beyond the ids that it saw.
+// The zero Lessons know only what is true of every site.
+type Lessons struct {
+	// Tokens are sorted by their folder.
+	Tokens []Token `json:"tokens,omitempty"`
+	// Collections are the anchors that do not have their usual meaning, sorted:
+	// UUIDs with several videos under them, and ids in hex with one.
+	Collections []string `json:"collections,omitempty"`
+	// SinglePaths are the top folders in which most videos have one rendition, sorted.
+	SinglePaths []string `json:"single_paths,omitempty"`
+}
+
+// Guess returns the video of an id that no survey has seen, which a viewer's
+// manifests made of another that the path gave. The next survey may differ.
+func (l *Lessons) Guess(path, named string) string {
+	video, _, _ := l.byLayout(named)
+	if _, name := split(video); !isLessonNumber(name) {
+		if anchored, reason := l.byAnchor(video); reason != ByPath {
+			video = anchored
+		}
+	}
+	rest, extends := strings.CutPrefix(path, video)
+	if path != video && (l.keepsPath(path, video) || extends && isFixedSuffix(rest)) {
+		return throughUUID(path)
+	}
+	return video
+}
+
+// isLessonNumber reports whether a name is like "01" or "007".
+func isLessonNumber(name string) bool {
+	return (len(name) == 2 || len(name) == 3) && name[0] == '0' && isNumber(name)
+}
+
+// isFixedSuffix reports whether some folders, such as /hls1/main, are the same for all renditions.
+func isFixedSuffix(rest string) bool {
+	return depthOf(rest) > 1 && allWords(rest, func(word string) bool {
+		bare, _ := cutNumber(word)
+		return bare != "" && isFiller(word) && !isPartOfAStream(word)
+	})
+}
+
+// keepsPath reports whether a video whose media all has one id by its path is called by that.
+func (l *Lessons) keepsPath(path, video string) bool {
+	if _, found := slices.BinarySearch(l.SinglePaths, areaOf(video)); !found {
+		return false
+	}
+	// A path that is only a piece's, a track's or one viewer's is no name.
+	parent, name := split(path)
+	isPart := trimRenditions(parent) == video && (mayBeRendition(name) || allWords(name, isFiller))
+	if isPart || strings.HasPrefix(video, path) {
+		return false
+	}
+	_, hasToken := l.withoutToken(path)
+	return !hasToken && !slices.ContainsFunc(strings.Split(path, "/"), media.IsSigned) && !l.isCollection(throughUUID(path))
+}
+
+// byLayout names an id by a known product, or by leaving out signatures and tokens.
+func (l *Lessons) byLayout(id string) (video string, reason Reason, advice string) {
+	if video, p := productVideo(id); p != nil {
+		return video, ByProduct, p.advice
+	}
+	if unsigned := withoutSignatures(id); unsigned != id {
+		id, reason = unsigned, BySignature
+	}
+	if bare, found := l.withoutToken(id); found {
+		id, reason = bare, ByToken
+	}
+	return id, reason, ""
+}
+
+// withoutSignatures removes the signed folders that a name follows, and the
+// times beside them. Any other may be all that tells videos apart.
+func withoutSignatures(id string) string {
+	signed := false
+	for part := range strings.SplitSeq(id, "/") {
+		signed = signed || media.IsSigned(part)
+	}
+	if !signed {
+		return id
+	}
+	parts := strings.Split(id, "/")
+	var kept []string
+	named := false
+	for i, part := range slices.Backward(parts) {
+		beside := i > 0 && media.IsSigned(parts[i-1]) || i+1 < len(parts) && media.IsSigned(parts[i+1])
+		isSigned := media.IsSigned(part) || beside && isUnixTime(part)
+		if !isSigned || !named {
+			kept = append(kept, part)
+		}
+		named = named || !isSigned && !allWords(part, saysNothing)
+	}
+	slices.Reverse(kept)
+	return strings.Join(kept, "/")
+}

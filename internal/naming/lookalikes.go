@@ -1,0 +1,174 @@
+package naming
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/viewtally/viewtally/internal/flat"
+)
+
+// Look-alikes are ids that differ only in a rendition, a format or the spelling
+// of an anchor: /v/talk_hd and /v/talk_sd, or /hls/cam and /dash/cam. One such id
+// alone is left as it is, since the word may be part of its title.
+
+// joinLookalikes makes one video of those that look alike.
+func (c *conclusion) joinLookalikes() {
+	played := c.playedVideos()
+	keys := make([]uint64, len(played))
+	var essence []byte
+	for i, video := range played {
+		essence = appendEssence(essence[:0], c.ids[video])
+		keys[i] = flat.Key(uint32(xxh3.Hash(essence)), int(video))
+	}
+	keys, _ = flat.SortKeys(keys, nil)
+
+	names, site := map[uint32]string{}, siblings{videos: played, ids: c.ids}
+	for ties := range flat.Ties(keys) {
+		groups := map[string][]uint32{}
+		for _, key := range ties {
+			essence := string(appendEssence(nil, c.ids[uint32(key)]))
+			groups[essence] = append(groups[essence], uint32(key))
+		}
+		for essence, group := range groups {
+			if name, joins := site.nameOf(essence, group); joins {
+				for _, video := range group {
+					names[video] = name
+				}
+			}
+		}
+	}
+	if len(names) == 0 {
+		return
+	}
+	c.rename(func(video uint32) (string, Reason) {
+		if name, joins := names[video]; joins && name != c.ids[video] {
+			return name, ByLikeness
+		}
+		return "", ByPath
+	})
+}
+
+func (c *conclusion) playedVideos() (videos []uint32) {
+	listed := make([]bool, len(c.Meanings))
+	for number, m := range c.Meanings {
+		if use := c.facts[number].use; use&Played != 0 && use&Given == 0 && !listed[m.Video] {
+			listed[m.Video] = true
+			videos = append(videos, m.Video)
+		}
+	}
+	return videos
+}
+
+// appendEssence appends what an id shares with its look-alikes.
+func appendEssence(essence []byte, id string) []byte {
+	stem := stemOf(id)
+	folder, name := split(stem)
+	if anchor := anchorOf(name); anchor != "" {
+		return append(essence, anchor...)
+	}
+	for part := range strings.SplitSeq(folder, "/") {
+		if part != "" && !isEncodingFolder(part) {
+			essence = append(append(essence, '/'), part...)
+		}
+	}
+	return append(append(essence, '/'), name...)
+}
+
+func isEncoding(word string) bool { return isVariant(word) || isFormat(word) }
+
+// isEncodingFolder leaves out "audio" and "video", which more often part a site's collections.
+func isEncodingFolder(part string) bool {
+	return allWords(part, func(word string) bool { return isEncoding(word) && word != "audio" && word != "video" })
+}
+
+// stemOf returns an id without the renditions and formats that end it.
+func stemOf(id string) string {
+	for {
+		cut := len(id) - 1
+		for cut >= 0 && !isBoundary(id[cut]) {
+			cut--
+		}
+		if cut <= 1 || cut+1 == len(id) || !isEncoding(lower(id[cut+1:])) {
+			return id
+		}
+		id = id[:cut]
+	}
+}
+
+// siblings are all the videos of a site, to check look-alikes against.
+type siblings struct {
+	videos []uint32
+	ids    []string
+	sorted []string // made when first needed
+}
+
+// nameOf returns the name of some ids with one essence, and whether they are one video.
+func (s *siblings) nameOf(essence string, group []uint32) (name string, joins bool) {
+	if len(group) < 2 {
+		return "", false
+	}
+	var stems []string
+	for _, video := range group {
+		id := s.ids[video]
+		if s.hasNumberedSiblings(id) || s.isOneOfMany(id, essence) {
+			return "", false
+		}
+		stems = append(stems, stemOf(id))
+	}
+	// The order is one that a new format seldom upsets.
+	return slices.MinFunc(stems, func(a, b string) int {
+		return cmp.Or(
+			cmp.Compare(rank(a != essence), rank(b != essence)),
+			cmp.Compare(rank(!strings.Contains(a, "/hls/")), rank(!strings.Contains(b, "/hls/"))),
+			strings.Compare(b, a))
+	}), true
+}
+
+// under returns the ids that begin with a prefix.
+func (s *siblings) under(prefix string) []string {
+	if s.sorted == nil {
+		for _, video := range s.videos {
+			s.sorted = append(s.sorted, s.ids[video])
+		}
+		slices.Sort(s.sorted)
+	}
+	from, _ := slices.BinarySearch(s.sorted, prefix)
+	to, _ := slices.BinarySearch(s.sorted, prefix+"\xff")
+	return s.sorted[from:min(to, from+mostSiblings)]
+}
+
+// mostSiblings bounds the ids looked at for one check.
+const mostSiblings = 256
+
+// hasNumberedSiblings reports whether what looks like a height in an id is one of
+// a series, as episode-480 is beside episode-479.
+func (s *siblings) hasNumberedSiblings(id string) bool {
+	for start := 1; start < len(id); start++ {
+		if !isBoundary(id[start-1]) || !isHeight(wordAt(id, start)) {
+			continue
+		}
+		for _, other := range s.under(id[:start]) {
+			if word := wordAt(other, start); isNumber(word) && !isHeight(word) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isOneOfMany reports whether an id whose whole name looks like a rendition, as
+// /clips/mobile does, lies among other videos.
+func (s *siblings) isOneOfMany(id, essence string) bool {
+	stem := stemOf(id)
+	if stem == id || id[len(stem)] != '/' {
+		return false
+	}
+	others := 0
+	for _, other := range s.under(stem + "/") {
+		others += rank(string(appendEssence(nil, other)) != essence)
+	}
+	return others > 1
+}

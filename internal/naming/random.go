@@ -1,0 +1,93 @@
+package naming
+
+import "strings"
+
+// This file recognises the parts of a path that a machine made up.
+
+const (
+	uuidShape     = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
+	shortestHexID = 24
+)
+
+func isHex(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
+
+// uuidEnd returns where the first UUID in s ends, or -1.
+func uuidEnd(s string) int {
+next:
+	for start := 0; start+len(uuidShape) <= len(s); start++ {
+		if s[start+8] != '-' {
+			continue
+		}
+		for i := range len(uuidShape) {
+			c := s[start+i]
+			if uuidShape[i] == 'x' && !isHex(c) || uuidShape[i] == '-' && c != '-' {
+				continue next
+			}
+		}
+		return start + len(uuidShape)
+	}
+	return -1
+}
+
+// throughUUID returns an id as far as its first UUID.
+func throughUUID(id string) string {
+	if end := uuidEnd(id); end >= 0 {
+		return id[:end]
+	}
+	return id
+}
+
+// anchorOf returns a part that is a UUID or a long id in hex, in the one spelling
+// that all its spellings share. It returns "" for any other part.
+func anchorOf(part string) string {
+	if len(part) == len(uuidShape) && uuidEnd(part) >= 0 {
+		part = strings.ReplaceAll(part, "-", "")
+	}
+	if len(part) < shortestHexID || isNumber(part) {
+		return ""
+	}
+	for i := range len(part) {
+		if !isHex(part[i]) {
+			return ""
+		}
+	}
+	return lower(part)
+}
+
+// isRandom reports whether a part changes between digits, small letters and
+// capitals more often than a name that someone chose.
+func isRandom(part string) bool {
+	const shortest, fewestChanges = 10, 4
+	if len(part) < shortest {
+		return false
+	}
+	changes, last := 0, byte(0)
+	for i := range len(part) {
+		var kind byte
+		switch c := part[i]; {
+		case isDigit(c):
+			kind = '0'
+		case 'a' <= c && c <= 'z':
+			kind = 'a'
+		case 'A' <= c && c <= 'Z':
+			kind = 'A'
+		case c == ' ' || c >= 0x80:
+			return false
+		}
+		// A capital that begins a word is no sign of chance.
+		if kind != 0 && last != 0 && kind != last && (last != 'A' || kind != 'a') {
+			changes++
+		}
+		last = kind
+	}
+	return changes >= max(fewestChanges, len(part)/6) || anchorOf(part) != ""
+}
+
+// isUnixTime reports whether a part is a time of these decades, in seconds or
+// milliseconds, or in seconds in hex.
+func isUnixTime(part string) bool {
+	if len(part) == 8 {
+		return strings.Trim(lower(part), "0123456789abcdef") == "" && '5' <= part[0] && part[0] <= '7'
+	}
+	return isNumber(part) && (len(part) == 10 || len(part) == 13) && (part[0] == '1' || part[0] == '2')
+}

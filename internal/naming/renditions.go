@@ -1,0 +1,98 @@
+package naming
+
+import "strings"
+
+// The words here are hints. Each may as well be part of a title, so it counts
+// only beside a manifest, or beside another id that differs in nothing else.
+// All are given in lower case.
+
+// isFormat reports whether a word names a way of delivering a video.
+func isFormat(word string) bool {
+	switch word {
+	case "hls", "dash", "cmaf", "mp4", "fmp4", "webm", "ogg", "ogv", "mov", "mkv", "flv", "mp3", "m4a", "ts",
+		"m3u8", "m3u8s", "mpd", "mpds", "manifest", "manifests", "playlists", "progressive":
+		return true
+	}
+	return false
+}
+
+// isVariant reports whether a word may tell two encodings of one video apart.
+func isVariant(word string) bool {
+	switch word {
+	case "mobile", "desktop", "small", "large", "lq", "mq", "hq", "fhd", "qhd", "2k", "lofi", "midfi", "hifi",
+		"src", "source", "orig", "original", "avc", "x264", "x265", "vp8", "opus", "ac3", "ec3", "stereo":
+		return true
+	}
+	bare, digits := cutNumber(word)
+	return isTrack(word) || isHeight(word) || isBitrate(word) || isHeight(digits) && len(bare) <= 2
+}
+
+func isBitrate(word string) bool {
+	unit := strings.TrimLeft(word, "0123456789")
+	switch unit {
+	case "k", "kbps", "kbit", "mbps", "mbit", "bps":
+		return unit != word
+	}
+	return false
+}
+
+// isLanguage reports whether a word is the code or name of a widely spoken language.
+func isLanguage(word string) bool {
+	switch word {
+	case "en", "eng", "english", "es", "spa", "spanish", "fr", "fra", "fre", "french", "de", "deu", "ger", "german",
+		"ita", "italian", "pt", "por", "ru", "rus", "ja", "jpn", "zh", "zho", "und":
+		return true
+	}
+	return false
+}
+
+// isPartOfAStream reports whether a word, numbered or not, marks a rendition, a track or a piece.
+func isPartOfAStream(word string) bool {
+	switch bare, digits := cutNumber(word); bare {
+	case "audio", "video", "track", "tracks", "rendition", "variant", "level", "layer", "quality", "dashinit":
+		return true
+	case "v", "a", "vs", "part", "stream", "chunklist":
+		return digits != "" && len(digits) <= 2 || bare == "part" && digits != ""
+	}
+	return isVariant(word) || isLanguage(word) || isPiece(word) || strings.HasPrefix(word, "audio=") || strings.HasPrefix(word, "video=")
+}
+
+// marksARendition reports whether what an id adds to a manifest's opens with a
+// rendition or a track, as "_hd720", "/audio_en" and "/video/720_2400000" do.
+func marksARendition(rest string) bool {
+	first := lower(wordAt(strings.TrimLeft(rest, "/_-. "), 0))
+	return (isFormat(first) || isPartOfAStream(first)) && allWords(rest, isAnonymousWord)
+}
+
+// isAnonymousWord reports whether a word is unlikely to be part of a video's name.
+func isAnonymousWord(word string) bool {
+	return len(word) <= 2 || isFiller(word) || isFormat(word) || isPartOfAStream(word)
+}
+
+// mayBeRendition reports whether a folder or file is a rendition or a track if
+// there is a manifest beside it, and else a video: "7", "v0", "audio_en".
+func mayBeRendition(name string) bool {
+	name = lower(name)
+	bare, digits := cutNumber(name)
+	first, _, _ := strings.Cut(strings.ReplaceAll(name, "-", "_"), "_")
+	return bare == "" || len(digits) <= 2 && (bare == "vs" || isAnonymous(name)) || first == "audio"
+}
+
+// isGenericName reports whether a manifest's name is one that people give to any stream.
+func isGenericName(name string) bool {
+	switch lower(name) {
+	case "live", "livestream", "play", "player", "abr", "adaptive", "auto", "multi", "all", "variant", "multivariant":
+		return true
+	}
+	return false
+}
+
+// saysNothing reports whether a word is one that any video's path may end in.
+// A number is not, since it may be the video's.
+func saysNothing(word string) bool {
+	switch word {
+	case "download", "playback", "get", "view", "content", "raw", "default", "universal":
+		return true
+	}
+	return isVariant(word) || isFormat(word) || isGenericName(word) || isFiller(word) && !isDigit(word[len(word)-1])
+}
