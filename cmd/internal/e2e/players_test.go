@@ -109,8 +109,8 @@ func TestLogsOfRealPlayersGiveTheirKnownViews(t *testing.T) {
 func TestLogsWithoutVideoGiveNoViews(t *testing.T) {
 	dir := filepath.Join(testkit.Reference(t), "public-logs")
 	top := ask[api.Top](newSite(t), "report", filepath.Join(dir, "*.{log,json}"))
-	// One line is cut short, and three are HAProxy's start-up messages.
-	if top.Total.Views != 0 || top.Lines.Read < 10_000 || top.Lines.Unreadable != 4 {
+	// One line is cut short.
+	if top.Total.Views != 0 || top.Lines.Read < 10_000 || top.Lines.Unreadable != 1 {
 		t.Errorf("got %+v from %+v", top.Total, top.Lines)
 	}
 }
