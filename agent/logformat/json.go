@@ -67,20 +67,6 @@ func (p *Parser) parseJSON(line []byte, r *Record) error {
 	return err
 }
 
-// parseMessageField reads an object that is no request, but has a message that
-// may be one, as from journalctl, a log shipper or an application's logger.
-func (p *Parser) parseMessageField(line []byte, r *Record, why error) error {
-	fromJournal := p.fields.product == journald
-	err := p.parseInner(p.fields.get(messageRole), r, true)
-	switch {
-	case err == nil || errors.Is(err, ErrJunk) || fromJournal:
-		return err
-	case isMessage(line, true):
-		return ErrMessage
-	}
-	return why
-}
-
 // Each method below starts at i and returns where it ended, or -1 if the line is broken.
 
 func (j *jsonLine) object(i, depth int, within scope) int {

@@ -2,6 +2,7 @@ package logformat
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 )
 
@@ -81,4 +82,12 @@ func holdsRequest(line []byte) bool {
 		path = path || word[0] == '/'
 	}
 	return path && status
+}
+
+// orMessage returns ErrMessage in place of the reason why a server's own message is no request.
+func orMessage(err error, line []byte, tagged bool) error {
+	if err != nil && !recordsNothing(err) && !errors.Is(err, errTorn) && isMessage(line, tagged) {
+		return ErrMessage
+	}
+	return err
 }

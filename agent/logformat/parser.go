@@ -177,58 +177,9 @@ func (p *Parser) Parse(line []byte, r *Record) error {
 	return err
 }
 
-// mayBeWrapped is false for most lines: those that open with an address, and
-// objects other than Docker's.
-func mayBeWrapped(line []byte) bool {
-	return len(line) < len(dockerOpening) || (!isDigit(line[0]) || line[4] == '-') && (line[0] != '{' || line[5] == '"')
-}
-
-// orMessage returns ErrMessage in place of the reason why a server's own message is no request.
-func orMessage(err error, line []byte, tagged bool) error {
-	if err != nil && !recordsNothing(err) && !errors.Is(err, errTorn) && isMessage(line, tagged) {
-		return ErrMessage
-	}
-	return err
-}
-
 // recordsNothing reports whether an error says that its line is in order.
 func recordsNothing(err error) bool {
 	return errors.Is(err, ErrBlank) || errors.Is(err, ErrComment) || errors.Is(err, ErrJunk) || errors.Is(err, ErrMessage)
-}
-
-// unwrap reads a line that a log collector may have wrapped or prefixed. It is
-// tagged if a wrapping around it has named its sender.
-func (p *Parser) unwrap(line []byte, r *Record, tagged bool) error {
-	if bytes.HasPrefix(line, []byte(dockerOpening)) {
-		if inner, ok := p.unwrapDocker(line); ok {
-			return p.parseInner(inner, r, true)
-		}
-	}
-	var err error
-	if message, found := cutPrefix(line); found != noPrefix {
-		err = p.parseInner(message, r, tagged || found == taggedPrefix)
-		if err == nil || errors.Is(err, ErrJunk) {
-			return err
-		}
-		// A format may itself open with what looks like a prefix.
-		if (found == barePrefix || p.format.template != nil) && p.parse(line, r) == nil {
-			return nil
-		}
-		return err
-	}
-	return orMessage(p.parse(line, r), line, tagged)
-}
-
-// parseInner reads the line that another one carried.
-func (p *Parser) parseInner(line []byte, r *Record, tagged bool) error {
-	const maxWrappings = 4
-	if p.depth == maxWrappings {
-		return errUnknown
-	}
-	p.depth++
-	err := p.unwrap(Trim(line), r, tagged)
-	p.depth--
-	return err
 }
 
 func (p *Parser) parse(line []byte, r *Record) error {

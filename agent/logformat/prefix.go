@@ -5,17 +5,6 @@ import (
 	"time"
 )
 
-// dockerOpening starts each line of Docker's json-file driver.
-const dockerOpening = `{"log":"`
-
-// unwrapDocker returns the line that a container wrote.
-func (p *Parser) unwrapDocker(line []byte) ([]byte, bool) {
-	start := len(p.scratch)
-	var rest []byte
-	p.scratch, rest = appendUnescaped(p.scratch, line[len(dockerOpening):], true)
-	return p.scratch[start:], bytes.HasSuffix(rest, []byte("}"))
-}
-
 // A prefix is what a log collector puts before a line.
 type prefix uint8
 

@@ -31,14 +31,23 @@ var layoutSamples = []sample{
 
 	{envoyStart + envoyEnd, ` GET /a.mp4 200 5000 host=e.com agent=VLC/3 forwarded=10.0.0.9 lasts=226`},
 	{envoyStart + envoyEnd + ` a b c d e`, ` GET /a.mp4 200 5000 host=e.com agent=VLC/3 forwarded=10.0.0.9 lasts=226`},
-	{envoyStart + `via_upstream - "-" ` + envoyEnd + istioEnd, `1.2.3.4:0 GET /a.mp4 200 5000 host=e.com agent=VLC/3 forwarded=10.0.0.9 lasts=226`},
-	{envoyStart + `"-" "-" ` + envoyEnd + istioEnd, `1.2.3.4:0 GET /a.mp4 200 5000 host=e.com agent=VLC/3 forwarded=10.0.0.9 lasts=226`},
+	{
+		envoyStart + `via_upstream - "-" ` + envoyEnd + istioEnd,
+		`1.2.3.4:0 GET /a.mp4 200 5000 host=e.com agent=VLC/3 forwarded=10.0.0.9 lasts=226`,
+	},
+	{
+		envoyStart + `"-" "-" ` + envoyEnd + istioEnd,
+		`1.2.3.4:0 GET /a.mp4 200 5000 host=e.com agent=VLC/3 forwarded=10.0.0.9 lasts=226`,
+	},
 	{`[2027-01-02T13:25:14.000Z] "- - -" 0 - - - "-" 9 9 1 - "-" "-" "-" "-" "10.0.2.1:5432"` + istioEnd, ErrJunk.Error()},
 
 	{s3Start + `a.mp4 "GET /a.mp4 HTTP/1.1"` + s3End, hosted + " lasts=70"},
 	{s3Start + `a.mp4 "GET /films/a.mp4 HTTP/1.1"` + s3End, hosted + " lasts=70"},
 	{s3Start + `films/a.mp4 "GET /films/a.mp4 HTTP/1.1"` + s3End, strings.Replace(hosted, "/a.", "/films/a.", 1) + " lasts=70"},
-	{s3Start + `a.mp4 "GET /a.mp4 HTTP/1.1" 200 - - 9000 7 - - "VLC/3 "x"y" -`, `1.2.3.4 GET /a.mp4 200 0 agent=VLC/3 "x"y lasts=7`},
+	{
+		s3Start + `a.mp4 "GET /a.mp4 HTTP/1.1" 200 - - 9000 7 - - "VLC/3 "x"y" -`,
+		`1.2.3.4 GET /a.mp4 200 0 agent=VLC/3 "x"y lasts=7`,
+	},
 	{`79a59df900b949e5 films ` + stamp + ` - AmazonS3 3E57 S3.EXPIRE.OBJECT a.mp4 "-" - - - 9000 - - "-" "-" -`, ErrJunk.Error()},
 	{s3Start + `a.mp4 - 200 - - 9000 - - - - -`, ErrJunk.Error()},
 
@@ -153,6 +162,7 @@ var keySamples = []sample{
 	},
 	{`{"data":{"status":"ok"},"start":1073741824,` + ownKeys[1:] + `"size":5000}`, bare},
 	{`{"date":"2027-01-02T13:25:14Z","time_ms":12,"ip":"1.2.3.4","uri":"/a.mp4","status":200,"size":5000}`, bare},
+	{ownKeys + `"transferSize":5000}`, bare},
 	{ownKeys + `"bytesOut":5000,"request_time":0.5,"remote_user":"-"}`, bare + " lasted=500"},
 	{ownKeys + `"sent_bytes":5000,"duration":12,"response_time":12.345}`, bare},
 	{ownKeys + `"resp.len":5000,"elapsed_us":12000,"content_type":"video/mp4"}`, bare + " type=video/mp4 lasted=12"},
@@ -202,8 +212,14 @@ func byteArray(text string) string {
 var wrappedSamples = []sample{
 	{journalEntry(strconv.Quote(combined)), usual},
 	{journalEntry(strconv.Quote(caddyJSON("1798896314"))), caddyRead},
-	{journalEntry(byteArray("2027/01/02 13:25:14\t\x1b[34mINFO\x1b[0m\thttp.log.access\thandled request\t" + caddyObject)), caddyRead},
-	{`{"level":"info","message":` + strconv.Quote(combined+"\n") + `,"label":"e.com:443","timestamp":"2027-01-02T13:25:19Z"}`, usual},
+	{
+		journalEntry(byteArray("2027/01/02 13:25:14\t\x1b[34mINFO\x1b[0m\thttp.log.access\thandled request\t" + caddyObject)),
+		caddyRead,
+	},
+	{
+		`{"level":"info","message":` + strconv.Quote(combined+"\n") + `,"label":"e.com:443","timestamp":"2027-01-02T13:25:19Z"}`,
+		usual,
+	},
 	{`{"stream":"stdout","log":` + strconv.Quote(combined) + `}`, usual},
 	{"caddy-1  | " + caddyJSON("1798896314"), caddyRead},
 	{"\x1b[36mcaddy-1  |\x1b[0m 2027-01-02T13:25:19.123456789Z " + caddyJSON("1798896314"), caddyRead},

@@ -177,18 +177,20 @@ func hexByte(s []byte) (byte, bool) {
 // AppendDecoded appends s with each mark and two hex digits, such as %20,
 // turned into that byte. Any other mark stays as it is.
 func AppendDecoded(dst, s []byte, mark byte) []byte {
-	n := len(dst)
-	dst = slices.Grow(dst, len(s))[:n+len(s)]
-	for i := 0; i < len(s); i, n = i+1, n+1 {
-		dst[n] = s[i]
-		if s[i] == mark {
+	dst = slices.Grow(dst, len(s))
+	out, n := dst[len(dst):][:len(s)], 0
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c == mark {
 			if b, ok := hexByte(s[i+1:]); ok {
-				dst[n] = b
+				c = b
 				i += 2
 			}
 		}
+		out[n] = c
+		n++
 	}
-	return dst[:n]
+	return dst[:len(dst)+n]
 }
 
 func (p *Parser) unescaped(s []byte) []byte {

@@ -160,6 +160,9 @@ func opensRequest(s []byte) bool {
 // setHeaders picks the referrer, the user agent and X-Forwarded-For from the
 // quoted fields. They are in place if they follow the size at once.
 func (r *Record) setHeaders(fields []tailField, inPlace bool) {
+	if len(fields) > 1 && fields[1].look == urlLook && isHomePage(fields) {
+		fields[1].look = otherLook
+	}
 	agent := findAgent(fields, inPlace)
 	if agent < 0 {
 		return
@@ -184,6 +187,16 @@ func (r *Record) setHeaders(fields []tailField, inPlace bool) {
 			r.ForwardedFor = next.value
 		}
 	}
+}
+
+// isHomePage reports whether a URL in the user agent's place is the user
+// agent after all: some robots give their home page, alone or before their name.
+func isHomePage(fields []tailField) bool {
+	url := fields[1].value
+	if bytes.IndexByte(url, '?') >= 0 || fields[0].look == addressLook || fields[0].look == agentLook {
+		return false
+	}
+	return len(fields) == 2 || bytes.IndexByte(url, ' ') >= 0
 }
 
 // findAgent returns the user agent's place, or -1 if the fields are not the usual headers.

@@ -45,6 +45,8 @@ var tailSamples = []sample{
 	{head + ` "VLC/3"`, bare + " agent=VLC/3"},
 	{head + ` "-" "5.6.7.8"`, bare + " forwarded=5.6.7.8"},
 	{head + ` "-" "http://r/?token=SECRET"`, bare + " referrer=http://r/?token=SECRET"},
+	{head + ` "-" "https://r.example/bot"`, bare + " agent=https://r.example/bot"},
+	{head + ` "-" "https://r.example/ crawler" "-"`, bare + " agent=https://r.example/ crawler"},
 	{head + ` "" "" 41948 013 "fe" "be" "s1" 0 0 ---- "" "" "VLC/3" `, bare + " agent=VLC/3"},
 	{head + ` "-" "-" "Bearer abc/1xyz" "HTTP/1.1"`, bare},
 	{head + ` "r.example/page" "Podcasts"`, bare + " referrer=r.example/page agent=Podcasts"},
