@@ -53,7 +53,7 @@ func reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "report LOG...",
 		Short:   "Rank the videos in some logs, exactly, with no server",
-		Long:    `Rank the videos in some logs, exactly, with no server. A log may be plain, gzip or zstd, a glob, or "-".`,
+		Long:    `Rank the videos in some logs, exactly, with no server. A log may be plain, gzip, zstd or bzip2, a glob, or "-".`,
 		Example: "  viewtally report /var/log/nginx/access.log*\n  viewtally report access.log --last 7d --html > week.html",
 		Args:    cli.MatchUse,
 		RunE: func(c *cobra.Command, args []string) error {
