@@ -66,6 +66,9 @@ func runParts(ctx context.Context, config Config, link *link, board *notice.Boar
 	}
 
 	forwarder := &forward.Forwarder{Spool: p.spool, Name: link.name, Board: board, Invite: link.nextInvite, Contact: link.contact, Report: p.report}
+	if len(config.Logs) > 0 {
+		forwarder.Logs = p.follower
+	}
 	// The forwarder outlives the inputs, to send what they store as they stop.
 	forwarding, stopForwarding := context.WithCancel(context.WithoutCancel(ctx))
 	group, reading := errgroup.WithContext(ctx)

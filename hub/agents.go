@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -19,40 +20,62 @@ func (h *hub) heartbeat(ctx context.Context, agent string, beat jetstream.Heartb
 	if err := jetstream.CheckName(agent); err != nil {
 		return jetstream.Receipt{}, api.Errorf(http.StatusBadRequest, "%v", err)
 	}
-	if len(beat.Sent) > jetstream.MaxExtents {
-		return jetstream.Receipt{}, api.Errorf(http.StatusBadRequest, "the heartbeat asks about %d extents, and may ask about %d", len(beat.Sent), jetstream.MaxExtents)
+	if asked := max(len(beat.Sent), len(beat.Deliveries())); asked > jetstream.MaxExtents {
+		return jetstream.Receipt{}, api.Errorf(http.StatusBadRequest,
+			"the heartbeat asks about %d extents, and may ask about %d", asked, jetstream.MaxExtents)
 	}
 	if beat.Report != nil {
 		if err := h.fleet.Hear(ctx, agent, *beat.Report, time.Now()); err != nil {
 			h.Logger.Warn("cannot store an agent's state", "error", err)
 		}
 	}
-	came, fates := time.Now(), h.fates(agent, beat, jetstream.Pending)
-	if slices.Contains(fates, jetstream.Pending) {
+	came := time.Now()
+	receipt, short := h.receipt(agent, beat, false)
+	if short {
 		ctx, cancel := context.WithTimeout(ctx, receiptWait)
 		defer cancel()
 		if h.catchUp(ctx) == nil {
-			fates = h.fates(agent, beat, jetstream.Missing)
+			receipt, _ = h.receipt(agent, beat, true)
 		}
 	}
-	h.noteReceipt(agent, beat, fates, came)
-	return jetstream.Receipt{Fates: fates}, nil
+	h.noteReceipt(agent, beat, receipt, came)
+	return receipt, nil
 }
 
-func (h *hub) fates(agent string, beat jetstream.Heartbeat, absent jetstream.Fate) []jetstream.Fate {
-	fates := slices.Repeat([]jetstream.Fate{absent}, len(beat.Sent))
-	if len(fates) == 0 || !h.current().replayed {
-		return fates
+// receipt answers a heartbeat, and reports whether the hub lacks anything that it
+// asks about. Until the hub has caught up with its stream, that proves nothing.
+func (h *hub) receipt(agent string, beat jetstream.Heartbeat, caughtUp bool) (receipt jetstream.Receipt, short bool) {
+	receipt.Epoch = fmt.Sprintf("%x.%d", h.started.UnixNano(), len(h.dataset.Stats().Lost))
+	absent := jetstream.Pending
+	if caughtUp {
+		absent = jetstream.Missing
 	}
-	received, sealed := h.dataset.Holdings(agent, beat.Sent)
-	for i, extent := range beat.Sent {
-		if sealed[i] >= extent.Count {
-			fates[i] = jetstream.Sealed
-		} else if received[i] >= extent.Count {
-			fates[i] = jetstream.Received
+	receipt.Fates = slices.Repeat([]jetstream.Fate{absent}, len(beat.Sent))
+	deliveries := beat.Deliveries()
+	extents := slices.Clone(beat.Sent)
+	for _, delivery := range deliveries {
+		extents = append(extents, delivery.Extent)
+	}
+	if len(extents) == 0 || !h.current().replayed {
+		return receipt, len(extents) > 0
+	}
+
+	received, sealed := h.dataset.Holdings(agent, extents)
+	for i, extent := range extents {
+		short = short || received[i] < extent.Count
+		switch {
+		case i >= len(beat.Sent):
+			receipt.Counts = append(receipt.Counts, jetstream.Count{Received: received[i], Sealed: sealed[i]})
+		case sealed[i] >= extent.Count:
+			receipt.Fates[i] = jetstream.Sealed
+		case received[i] >= extent.Count:
+			receipt.Fates[i] = jetstream.Received
 		}
 	}
-	return fates
+	if short && !caughtUp {
+		receipt.Counts = nil
+	}
+	return receipt, short
 }
 
 // findSource says whether a log's content has come before, under another identity.

@@ -67,13 +67,41 @@ func explainGap(gap master.Gap) string {
 }
 
 // noteReceipt learns from a heartbeat whether the hub lacks anything that an agent has sent.
-func (h *hub) noteReceipt(agent string, beat jetstream.Heartbeat, fates []jetstream.Fate, came time.Time) {
-	switch {
-	case beat.Report == nil: // an import does not end until the hub has it all
-	case slices.Contains(fates, jetstream.Missing):
+func (h *hub) noteReceipt(agent string, beat jetstream.Heartbeat, receipt jetstream.Receipt, came time.Time) {
+	if beat.Report == nil {
+		return // an import does not end until the hub has it all
+	}
+	deliveries := beat.Deliveries()
+	missing := slices.Contains(receipt.Fates, jetstream.Missing)
+	var lost []jetstream.Delivery
+	for i, count := range receipt.Counts {
+		if shortfall := deliveries[i].Shortfall(count); shortfall > deliveries[i].Lacking {
+			missing = true
+		} else if shortfall > 0 {
+			lost = append(lost, deliveries[i])
+		}
+	}
+	if len(lost) > 0 {
+		h.dataset.NoteShortfall(agent, lost)
+	}
+
+	answered := !slices.Contains(receipt.Fates, jetstream.Pending) && len(receipt.Counts) == len(deliveries)
+	askedAll := beat.Report.Backlog == 0 && len(beat.Sent) < jetstream.MaxExtents
+	if beat.Audit != nil {
+		askedAll = slices.Contains(beat.Audit.Complete, receipt.Epoch)
+	}
+	if missing {
 		h.dataset.NoteMissing(agent)
-	case beat.Report.Backlog == 0 && len(fates) < jetstream.MaxExtents && !slices.Contains(fates, jetstream.Pending):
+	} else if answered && askedAll {
 		h.care.checked.Store(agent, came)
+	}
+}
+
+// overhearLosses opens the gaps that an agent reports to another hub, since it reports each only once.
+func (h *hub) overhearLosses(agent string, deliveries []jetstream.Delivery) {
+	deliveries = slices.DeleteFunc(deliveries, func(d jetstream.Delivery) bool { return d.Lacking == 0 })
+	if len(deliveries) > 0 && !h.dataset.Stats().Behind {
+		h.dataset.NoteShortfall(agent, deliveries)
 	}
 }
 

@@ -143,9 +143,13 @@ func (h *hub) serveShared(ctx context.Context, conn *nats.Conn) error {
 
 // overhear takes in the heartbeats that other hubs answer, so that each knows the whole fleet.
 func (h *hub) overhear(message *nats.Msg) {
-	var beat struct{ Report *jetstream.AgentReport }
+	var beat struct {
+		Report *jetstream.AgentReport
+		Audit  jetstream.Audit
+	}
 	if agent := jetstream.AgentOf(message.Subject); json.Unmarshal(message.Data, &beat) == nil && beat.Report != nil && jetstream.CheckName(agent) == nil {
 		h.fleet.Overhear(agent, *beat.Report, time.Now())
+		h.overhearLosses(agent, beat.Audit.Deliveries)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 const (
 	// HeartbeatInterval is the longest that a connected agent stays quiet.
 	HeartbeatInterval = 2 * time.Second
-	// MaxExtents is the most that one heartbeat may ask about.
+	// MaxExtents is the most that one heartbeat may ask about, and likewise of deliveries.
 	MaxExtents = 4096
 )
 
@@ -21,6 +21,43 @@ type Heartbeat struct {
 	Report *AgentReport `json:"report,omitempty"`
 	// Sent asks what became of events that the stream acknowledged.
 	Sent []event.Extent `json:"sent,omitempty"`
+	// Audit is nil from an import, and from an agent that keeps no deliveries.
+	Audit *Audit `json:"audit,omitempty"`
+}
+
+// Deliveries returns those that a heartbeat asks about.
+func (h Heartbeat) Deliveries() []Delivery {
+	if h.Audit == nil {
+		return nil
+	}
+	return h.Audit.Deliveries
+}
+
+// An Audit asks whether the hub still has events that have left an agent's spool.
+type Audit struct {
+	Deliveries []Delivery `json:"deliveries,omitempty"`
+	// Complete lists the epochs in which the agent has found nothing lacking that
+	// it could still send, unless the answer to this heartbeat shows some.
+	Complete []string `json:"complete,omitempty"`
+}
+
+// A Delivery is the least that a hub should have of one source.
+type Delivery struct {
+	event.Extent
+	// The events were sent between these times, in Unix seconds.
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+	// Lacking is how many of them the agent has tried in vain to read again.
+	Lacking uint64 `json:"lacking,omitempty"`
+}
+
+// Shortfall returns how many of the events a hub lacks.
+func (d Delivery) Shortfall(held Count) uint64 { return d.Count - min(held.Received, d.Count) }
+
+// A Count is how many of a delivery's events a hub has.
+type Count struct {
+	Received uint64 `json:"received"`
+	Sealed   uint64 `json:"sealed"` // of those
 }
 
 // An AgentReport is what an agent says about itself. Counts of lines and events
@@ -49,6 +86,10 @@ type AgentReport struct {
 // A Receipt answers a Heartbeat.
 type Receipt struct {
 	Fates []Fate `json:"fates"` // one for each extent sent, in order
+	// Counts has one for each delivery, in order, or none if the hub cannot tell yet.
+	Counts []Count `json:"counts,omitempty"`
+	// Epoch changes whenever the hub may have lost events that it had.
+	Epoch string `json:"epoch,omitempty"`
 }
 
 // A Fate is what has become of an extent of events.

@@ -49,7 +49,9 @@ type Options struct {
 // A Follower reads all of an agent's logs, on one goroutine.
 type Follower struct {
 	Options
-	status atomic.Pointer[Status]
+	status   atomic.Pointer[Status]
+	requests mailbox
+	again    map[*cursor]bool // those that a request waits for
 
 	logs    map[string]*log // by base path
 	files   map[fileID]*file
@@ -97,6 +99,7 @@ func New(options Options) (*Follower, error) {
 		Options: options, maxOpen: descriptorShare(),
 		logs: map[string]*log{}, files: map[fileID]*file{}, cursors: map[event.Source]*cursor{}, dirty: map[event.Source]bool{},
 		alike: map[[8]byte][]*cursor{}, active: map[*log]bool{}, polled: map[*log]bool{}, searching: map[*file]bool{},
+		again:  map[*cursor]bool{},
 		reader: options.Edge.NewReader(), lines: logfile.NewLines(nil), hash: options.Edge.KeyedHash(),
 	}
 	f.Logs = nil
@@ -139,6 +142,7 @@ func (f *Follower) Run(ctx context.Context) {
 	defer f.stop()
 	for ctx.Err() == nil {
 		f.look()
+		f.serveRequests(ctx)
 		progress := f.readLogs(ctx)
 		if ctx.Err() == nil && f.commitIsDue() {
 			f.commit(ctx)

@@ -2,7 +2,8 @@
 //
 // A batch counts as sent only when the stream has acknowledged it, and is let
 // go only when a heartbeat's reply says that it is sealed. Whenever there is
-// doubt it is sent again, since the hub removes repeats.
+// doubt it is sent again, since the hub removes repeats. What the hub loses
+// after that is found by an audit, and read again from the logs.
 package forward
 
 import (
@@ -48,6 +49,8 @@ type Forwarder struct {
 	Contact func(error) error
 	// Report returns what a heartbeat says about the agent. It is nil in an import.
 	Report func() *jetstream.AgentReport
+	// Logs is asked for what the hub has lost. It is nil if there are none.
+	Logs Rereader
 	// Finished, once closed, makes Run return as soon as the hub has all that is in the spool.
 	Finished <-chan struct{}
 
@@ -55,12 +58,16 @@ type Forwarder struct {
 	awaited atomic.Bool   // whether the heartbeat wants to know when the backlog is gone
 	resends map[uint64]resend
 	timeout time.Duration // of a reply
+
+	auditor    *auditor
+	nextClaims time.Time // before which the spool's claims are not asked about
 }
 
 // Run forwards until ctx ends, and then returns nil. It outlasts any outage
 // unless Invite or Contact say otherwise; its other error is spool.ErrDamaged.
 func (f *Forwarder) Run(ctx context.Context) error {
 	f.drained, f.resends = make(chan struct{}, 1), map[uint64]resend{}
+	f.auditor = newAuditor(f.Spool, f.Logs, f.Board)
 	for retry := firstRetry; ; retry = min(2*retry, lastRetry) {
 		invite, err := f.Invite()
 		if err != nil {
@@ -75,7 +82,7 @@ func (f *Forwarder) Run(ctx context.Context) error {
 			if err = f.serve(ctx, conn, invite); time.Since(began) > lastRetry {
 				retry = firstRetry
 			}
-			if !errors.Is(err, errLinkLost) {
+			if ctx.Err() != nil || !errors.Is(err, errLinkLost) {
 				return unlessDone(ctx, err)
 			}
 			err = invite.Explain(err)
@@ -106,6 +113,8 @@ func (f *Forwarder) serve(ctx context.Context, conn *nats.Conn, invite jetstream
 	f.timeout = jetstream.Patience(f.timeout, jetstream.HandshakeTime(conn))
 	closed := conn.StatusChanged(nats.CLOSED)
 	group, ctx := errgroup.WithContext(ctx)
+	// A write that is stuck on a slow link heeds no context.
+	defer context.AfterFunc(ctx, func() { jetstream.Close(conn) })()
 	group.Go(func() error {
 		if !conn.IsClosed() {
 			select {

@@ -23,6 +23,9 @@ const (
 	// finishPoll is how soon an import first asks again about what is pending.
 	finishPoll = 2 * time.Millisecond
 
+	// How many extents a heartbeat should ask about, on a quick link and on a slow one.
+	quickPage, slowPage = 512, 32
+
 	// After this many resends of the same events, something is wrong at the hub.
 	vainResends  = 4
 	longestPause = 10 * time.Minute
@@ -40,14 +43,15 @@ type resend struct {
 // beat sends heartbeats until ctx ends or, once Finished, all is delivered.
 func (f *Forwarder) beat(ctx context.Context, conn *nats.Conn, invite jetstream.Invite) error {
 	finishing, finished := f.Finished, false
+	f.nextClaims = time.Time{}
 	for hurry := finishPoll; ; {
 		f.awaited.Store(true)
 		backlog := f.Spool.Usage().Backlog
 		if backlog == 0 {
 			f.awaited.Store(false)
 		}
-		claims := f.Spool.Claims()
-		fates, failure := f.ask(ctx, conn, claims)
+		q := f.prepare(conn)
+		receipt, failure := f.ask(ctx, conn, q)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -58,7 +62,7 @@ func (f *Forwarder) beat(ctx context.Context, conn *nats.Conn, invite jetstream.
 			return err
 		}
 		if failure == nil {
-			held, err := f.settle(claims, fates)
+			held, err := f.hear(q, receipt)
 			if err != nil {
 				return err
 			}
@@ -70,6 +74,8 @@ func (f *Forwarder) beat(ctx context.Context, conn *nats.Conn, invite jetstream.
 		pause := jetstream.HeartbeatInterval
 		if failure != nil || finished {
 			pause, hurry = hurry, min(hurry*3/2, lastRetry/4)
+		} else if f.auditor.hasQuestions() {
+			pause = beatSpacing
 		}
 		select {
 		case <-ctx.Done():
@@ -85,37 +91,94 @@ func (f *Forwarder) beat(ctx context.Context, conn *nats.Conn, invite jetstream.
 	}
 }
 
-// ask returns the fate of each extent of the claims, in order.
-func (f *Forwarder) ask(ctx context.Context, conn *nats.Conn, claims []spool.Claim) (fates []jetstream.Fate, err error) {
+// An inquiry is all that one round of heartbeats asks.
+type inquiry struct {
+	audit    *jetstream.Audit // nil in an import
+	claims   []spool.Claim
+	deferred bool // whether the claims wait for a later round
+	page     int  // how many extents the link should carry in a heartbeat's interval
+}
+
+func (f *Forwarder) prepare(conn *nats.Conn) inquiry {
+	q := inquiry{page: quickPage}
+	if jetstream.HandshakeTime(conn) > slowHandshake {
+		q.page = slowPage
+	}
+	if f.Report != nil {
+		q.audit = f.auditor.questions(q.page)
+		q.deferred = time.Now().Before(f.nextClaims)
+	}
+	if q.deferred {
+		q.audit.Complete = nil
+	} else {
+		q.claims = f.Spool.Claims()
+	}
+	return q
+}
+
+// ask sends as many heartbeats as the claims need. It returns the last receipt,
+// with the fate of each extent of the claims, in order.
+func (f *Forwarder) ask(ctx context.Context, conn *nats.Conn, q inquiry) (jetstream.Receipt, error) {
 	ctx, cancel := context.WithTimeout(ctx, f.timeout)
 	defer cancel()
 	var extents []event.Extent
-	for _, claim := range claims {
+	for _, claim := range q.claims {
 		extents = append(extents, claim.Extents...)
 	}
+	var fates []jetstream.Fate
 	for {
 		heartbeat := jetstream.Heartbeat{Sent: extents[:min(len(extents), jetstream.MaxExtents)]}
-		if f.Report != nil {
+		extents = extents[len(heartbeat.Sent):]
+		if q.audit != nil {
 			heartbeat.Report = f.Report()
 			heartbeat.Report.HandshakeSeconds = jetstream.HandshakeTime(conn).Seconds()
+			// The audit goes with the last part, and speaks for the others.
+			heartbeat.Audit = new(jetstream.Audit)
+			if len(extents) == 0 {
+				heartbeat.Audit.Deliveries = q.audit.Deliveries
+			}
+			if len(extents) == 0 && allAre(fates, jetstream.Sealed, jetstream.Received) {
+				heartbeat.Audit.Complete = q.audit.Complete
+			}
 		}
-		body, err := json.Marshal(heartbeat)
-		if err != nil {
-			return nil, err
-		}
-		reply, err := conn.RequestWithContext(ctx, jetstream.HeartbeatPrefix+f.Name, body)
-		if err != nil {
-			return nil, err
-		}
-		var receipt jetstream.Receipt
-		if err := json.Unmarshal(reply.Data, &receipt); err != nil || len(receipt.Fates) != len(heartbeat.Sent) {
-			return nil, fmt.Errorf("a heartbeat got the reply %.100q", reply.Data)
-		}
+		receipt, err := f.request(ctx, conn, heartbeat)
 		fates = append(fates, receipt.Fates...)
-		if extents = extents[len(heartbeat.Sent):]; len(extents) == 0 {
-			return fates, nil
+		if err != nil || len(extents) == 0 {
+			receipt.Fates = fates
+			return receipt, err
 		}
 	}
+}
+
+func (f *Forwarder) request(ctx context.Context, conn *nats.Conn, heartbeat jetstream.Heartbeat) (receipt jetstream.Receipt, err error) {
+	body, err := json.Marshal(heartbeat)
+	if err != nil {
+		return receipt, err
+	}
+	reply, err := conn.RequestWithContext(ctx, jetstream.HeartbeatPrefix+f.Name, body)
+	if err != nil {
+		return receipt, err
+	}
+	if err := json.Unmarshal(reply.Data, &receipt); err != nil || len(receipt.Fates) != len(heartbeat.Sent) {
+		return receipt, fmt.Errorf("a heartbeat got the reply %.100q", reply.Data)
+	}
+	return receipt, nil
+}
+
+// hear acts on a receipt, and reports whether the hub holds all that was claimed.
+func (f *Forwarder) hear(q inquiry, receipt jetstream.Receipt) (held bool, err error) {
+	if q.audit != nil && f.auditor.hear(q.audit, receipt) {
+		f.nextClaims = time.Time{}
+	}
+	if q.deferred {
+		return false, nil
+	}
+	held, err = f.settle(q.claims, receipt.Fates)
+	if held {
+		// Thousands of logs need not be asked about in every heartbeat until they are sealed.
+		f.nextClaims = time.Now().Add(time.Duration(len(receipt.Fates)/q.page) * jetstream.HeartbeatInterval)
+	}
+	return held, err
 }
 
 // settle acts on the hub's answers, and reports whether the hub holds all that was claimed.
@@ -164,4 +227,5 @@ func (f *Forwarder) sendAgain(claim spool.Claim) {
 	}
 	f.resends[claim.File] = resend{r.count + 1, time.Now().Add(min(time.Second<<min(r.count, 10), longestPause))}
 	f.Spool.MarkMissing(claim)
+	f.auditor.awaitBacklog()
 }

@@ -61,7 +61,7 @@ func (s *Spool) Hold(batches []Batch, marks Marks) bool {
 func (s *Spool) Run(ctx context.Context) {
 	for wait.For(ctx, time.Second) {
 		s.mu.Lock()
-		waiting := s.held.batches > 0 || len(s.marks.due) > 0 || len(s.spare(isSealed)) > 0
+		waiting := s.held.batches > 0 || s.marks.unwritten() || len(s.spare(isSealed)) > 0
 		if waiting && time.Since(s.written) >= writeEvery {
 			s.noteTrouble(s.write(nil, nil))
 		}

@@ -24,10 +24,11 @@ type markTable struct {
 
 	due      map[string]bool // keys that the next commit must write
 	dueBytes int
+	owed     map[string]bool // keys that some commit must write, before any file is deleted
 }
 
 func newMarkTable() markTable {
-	return markTable{values: Marks{}, homes: map[string]*file{}, due: map[string]bool{}}
+	return markTable{values: Marks{}, homes: map[string]*file{}, due: map[string]bool{}, owed: map[string]bool{}}
 }
 
 // put changes a mark in memory. Its home is the file that holds the new value, or nil if none does yet.
@@ -58,6 +59,25 @@ func (t *markTable) putDue(key string, value []byte) {
 	}
 }
 
+// putOwed changes a mark, and has it written when a commit has room.
+func (t *markTable) putOwed(key string, value []byte) {
+	t.put(key, value, nil)
+	t.owed[key] = true
+}
+
+// unwritten reports whether any mark is only in memory.
+func (t *markTable) unwritten() bool { return len(t.due) > 0 || len(t.owed) > 0 }
+
+// paysAll reports whether writing some marks leaves none owed.
+func (t *markTable) paysAll(marks Marks) bool {
+	for key := range t.owed {
+		if _, written := marks[key]; !written {
+			return false
+		}
+	}
+	return true
+}
+
 // changes returns those of some marks that differ from the present ones.
 func (t *markTable) changes(marks Marks) Marks {
 	changed := maps.Clone(marks)
@@ -66,7 +86,7 @@ func (t *markTable) changes(marks Marks) Marks {
 }
 
 // toWrite returns the marks of a commit: those that it changes, those that are
-// due, and some out of old files. A large commit takes more of those, so that
+// due, and some that are owed or in old files. A large commit takes more of those, so that
 // old files are emptied as fast as new ones fill.
 func (t *markTable) toWrite(changed Marks, old []*file, dataBytes int) Marks {
 	marks := Marks{}
@@ -90,6 +110,7 @@ func (t *markTable) toWrite(changed Marks, old []*file, dataBytes int) Marks {
 			}
 		}
 	}
+	fill(t.owed)
 	for _, f := range old {
 		fill(f.marks)
 	}
@@ -100,6 +121,7 @@ func (t *markTable) toWrite(changed Marks, old []*file, dataBytes int) Marks {
 func (t *markTable) written(marks Marks, f *file) {
 	for key, value := range marks {
 		t.put(key, value, f)
+		delete(t.owed, key)
 	}
 	t.due, t.dueBytes = map[string]bool{}, 0
 }

@@ -17,6 +17,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/viewtally/viewtally/internal/envelope"
+	"github.com/viewtally/viewtally/internal/event"
 )
 
 // Open checks every file of a spool, making the folder if need be. It sets a
@@ -24,7 +25,10 @@ import (
 // marks so that the logs are read again. If a newer viewtally wrote any file,
 // it changes nothing and the error wraps envelope.ErrNewer.
 func Open(options Options) (*Spool, error) {
-	s := &Spool{options: options, arrived: make(chan struct{}, 1), next: 1, held: new(holding), marks: newMarkTable()}
+	s := &Spool{
+		options: options, arrived: make(chan struct{}, 1), next: 1,
+		held: new(holding), marks: newMarkTable(), unconfirmed: map[event.Source]bool{},
+	}
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the spool: %w", err)
 	}
@@ -61,6 +65,7 @@ func Open(options Options) (*Spool, error) {
 		}
 	}
 	s.events = 0
+	s.prune()
 	s.remind(entries)
 	_ = s.Commit(nil, nil)  // on a full disk, what is there can still be sent
 	s.written = time.Time{} // so that the first events are not held
@@ -105,7 +110,7 @@ func (s *Spool) load(found []*file) (damaged []damage, err error) {
 	}
 	slices.Reverse(s.files)
 	if s.instance = rand.Text(); newest != nil {
-		s.instance = newest.Instance
+		s.instance, s.unsealed = newest.Instance, newest.Unsealed
 	}
 	return damaged, nil
 }
@@ -135,6 +140,7 @@ func inspect(tx *bolt.Tx, f *file, newest *state, owner string) (own state, mark
 	}
 	newest = cmp.Or(newest, &own)
 	f.size, f.batches, f.direct = info.Size(), own.Batches, own.Direct
+	f.created = cmp.Or(own.Created, info.ModTime())
 	f.sent, f.sealed = newest.Unsent.covers(f), newest.Unsealed.covers(f)
 	if newest.Owner != owner {
 		// Under a new name the hub would call them missing, and count them twice.

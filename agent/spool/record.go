@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"time"
 
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/event"
@@ -143,13 +144,14 @@ func decodeMarks(record []byte, marks Marks) error {
 
 // A state is rewritten by every commit. The newest file's speaks for the spool.
 type state struct {
-	Instance string `json:"instance"`
-	Owner    string `json:"owner"`
-	Batches  int    `json:"batches"` // in this file
-	Marks    int    `json:"marks"`
-	Complete bool   `json:"complete,omitempty"` // the marks in earlier files are void
-	Unsent   place  `json:"unsent"`             // the stream has acknowledged every batch before it
-	Unsealed place  `json:"unsealed"`           // the hub has sealed every batch before it
+	Instance string    `json:"instance"`
+	Owner    string    `json:"owner"`
+	Created  time.Time `json:"created,omitzero"` // this file
+	Batches  int       `json:"batches"`          // in this file
+	Marks    int       `json:"marks"`
+	Complete bool      `json:"complete,omitempty"` // the marks in earlier files are void
+	Unsent   place     `json:"unsent"`             // the stream has acknowledged every batch before it
+	Unsealed place     `json:"unsealed"`           // the hub has sealed every batch before it
 
 	// Direct is this file's tally, and Earlier that of the last before it with batches, should that be damaged.
 	Direct  tally `json:"direct,omitzero"`

@@ -55,7 +55,7 @@ func (s *Spool) spare(done func(*file) bool) (files []*file) {
 
 // sweep deletes the oldest files while they are sealed and hold no present mark.
 func (s *Spool) sweep() {
-	for len(s.files) > 1 && isSealed(s.files[0]) && len(s.files[0].marks) == 0 && len(s.marks.due) == 0 {
+	for len(s.files) > 1 && isSealed(s.files[0]) && len(s.files[0].marks) == 0 && !s.marks.unwritten() {
 		if !s.removeOldest() {
 			return
 		}
@@ -68,8 +68,11 @@ func (s *Spool) evict() bool {
 	if s.options.Transient || len(s.spare(isSent)) == 0 {
 		return false
 	}
-	for key := range s.files[0].marks {
-		s.marks.putDue(key, s.marks.values[key])
+	s.letGo(s.files[0])
+	for _, keys := range []map[string]bool{s.files[0].marks, s.marks.owed} {
+		for key := range keys {
+			s.marks.putDue(key, s.marks.values[key])
+		}
 	}
 	return s.removeOldest()
 }

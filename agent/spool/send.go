@@ -85,18 +85,21 @@ func (s *Spool) MarkSent(parcel Parcel, n int) {
 	if f.sent != first {
 		return
 	}
-	f.markSent(parcel.Batches[:n])
+	s.sent += f.markSent(parcel.Batches[:n])
 	if errors.Is(s.trouble, ErrFull) && isSent(f) {
 		s.noteTrouble(nil)
 	}
 }
 
-func (f *file) markSent(batches []Batch) {
+// markSent returns how many events the batches hold.
+func (f *file) markSent(batches []Batch) (events int64) {
 	for _, batch := range batches {
-		f.sent++
-		f.backlog -= batch.events()
+		events += batch.events()
 		f.claimed.add(batch.Extents)
 	}
+	f.sent += len(batches)
+	f.backlog -= events
+	return events
 }
 
 // A Claim stands for the batches of one file that are sent and not known to be sealed.
@@ -127,7 +130,8 @@ func (s *Spool) MarkSealed(claim Claim) {
 	if claim.File == 0 || f.sent != claim.sent {
 		return // it is asked about again once it is written, or with the extents that it has gained
 	}
-	f.sealed, f.claimed = f.sent, extentList{}
+	f.sealed = f.sent
+	s.letGo(f)
 	s.sweep()
 	if len(s.spare(isSealed)) > 0 && !s.options.Transient {
 		_ = s.write(nil, nil) // or else a later commit moves their marks

@@ -18,12 +18,14 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/viewtally/viewtally/agent/notice"
+	"github.com/viewtally/viewtally/internal/event"
 )
 
 const (
@@ -68,17 +70,24 @@ type Spool struct {
 	cleared    bool      // whether the next file must say that the marks in earlier ones are void
 	written    time.Time // when a commit was last tried
 	events     int64     // taken since Open
+	sent       int64     // acknowledged since Open
 	trouble    error     // why the last commit failed
+
+	unsealed    place                 // as the last commit gave it
+	unconfirmed map[event.Source]bool // deliveries that have changed
+	newSources  int                   // deliveries begun since the last pruning
 }
 
 // Instance returns the random name that the spool got when it was made.
 func (s *Spool) Instance() string { return s.instance }
 
-// Marks returns the present marks.
+// Marks returns the inputs' present marks.
 func (s *Spool) Marks() Marks {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.marks.values)
+	marks := maps.Clone(s.marks.values)
+	maps.DeleteFunc(marks, func(key string, _ []byte) bool { return strings.HasPrefix(key, deliveryPrefix) })
+	return marks
 }
 
 // Commit stores batches and changed marks together, with all that is held, and
@@ -130,6 +139,7 @@ func (s *Spool) CommitPatiently(ctx context.Context, batches []Batch, marks Mark
 // Usage is how much a spool holds.
 type Usage struct {
 	Events  int64 // taken since the spool was opened
+	Sent    int64 // acknowledged since then, repeats too
 	Backlog int64 // events not sent yet
 	Bytes   int64 // on disk
 	Trouble error // why the last commit failed, if it did
@@ -153,7 +163,7 @@ func (s *Spool) Health() error {
 }
 
 func (s *Spool) usage() Usage {
-	usage := Usage{Events: s.events, Backlog: s.held.backlog, Trouble: s.trouble}
+	usage := Usage{Events: s.events, Sent: s.sent, Backlog: s.held.backlog, Trouble: s.trouble}
 	for _, f := range s.files {
 		usage.Backlog += f.backlog
 		usage.Bytes += f.size

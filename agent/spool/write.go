@@ -112,11 +112,15 @@ func (s *Spool) writeOnce(batches []Batch, changed Marks) error {
 	if isSent(f) {
 		after.sent += sent
 	}
+	state := s.state(&after)
+	if !s.marks.paysAll(marks) {
+		state.Unsealed = s.unsealed // so that after a crash, claims stand in for the deliveries not written
+	}
 	err = s.writer.Update(func(tx *bolt.Tx) error {
 		return errors.Join(
 			putMarks(tx, f.storedMarks, marks),
 			putBatches(tx, f.batches, slices.Concat(held, batches)),
-			put(tx, stateBucket, s.state(&after).encode()))
+			put(tx, stateBucket, state.encode()))
 	})
 	if err == nil && fresh {
 		err = s.link(f)
@@ -134,7 +138,7 @@ func (s *Spool) writeOnce(batches []Batch, changed Marks) error {
 	f.markSent(held[:after.sent-f.sent])
 	s.events += f.add(batches)
 	s.marks.written(marks, f)
-	s.held, s.cleared = new(holding), false
+	s.held, s.cleared, s.unsealed = new(holding), false, state.Unsealed
 	return nil
 }
 
@@ -203,7 +207,7 @@ func (s *Spool) closeWriter() {
 // state describes the spool with a file as its newest.
 func (s *Spool) state(newest *file) state {
 	return state{
-		Instance: s.instance, Owner: s.options.Owner,
+		Instance: s.instance, Owner: s.options.Owner, Created: newest.created.UTC().Truncate(time.Second),
 		Batches: newest.batches, Marks: newest.storedMarks, Complete: newest.complete,
 		Unsent:   s.frontier(newest, func(f *file) int { return f.sent }),
 		Unsealed: s.frontier(newest, func(f *file) int { return f.sealed }),

@@ -44,6 +44,7 @@ func (d *Dataset) loadHoles() error {
 	data, err := os.ReadFile(d.holesPath())
 	if err == nil {
 		d.holes, err = decodeHoles(data)
+		d.recountShortfalls()
 	}
 	switch {
 	case errors.Is(err, envelope.ErrDamaged):

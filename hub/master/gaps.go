@@ -71,6 +71,9 @@ type hole struct {
 	To   time.Time `json:"to,omitzero"`
 	// Stored is the encoded form of events.
 	Stored []byte `json:"events,omitempty"`
+	// Short is set in a shortfall, and lacking is how many of its events have yet to come.
+	Short   []event.Extent `json:"short,omitempty"`
+	lacking int64
 
 	inventory // of the events yet to come again; nil if they are not known
 }
@@ -80,7 +83,7 @@ func (d *Dataset) gaps() (gaps []Gap) {
 		switch {
 		case d.accepted.covers(h):
 		case h.events == nil:
-			gaps = append(gaps, Gap{Cause: h.Cause, Agent: h.Agent, From: h.From, To: h.To})
+			gaps = append(gaps, Gap{Cause: h.Cause, Agent: h.Agent, From: h.From, To: h.To, Events: h.lacking})
 		default:
 			gaps = h.addGaps(gaps)
 		}
@@ -228,6 +231,7 @@ func (d *Dataset) Review(accepted Acceptance, checked func(agent string) time.Ti
 	defer d.mu.Unlock()
 	d.accepted = accepted
 	d.closeHoles(func(h *hole) bool { return h.Cause == Unread && checked(h.Agent).After(h.Found) })
+	d.recountShortfalls()
 	if d.unsaved {
 		d.saveHoles()
 	}

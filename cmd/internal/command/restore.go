@@ -16,7 +16,8 @@ func restoreCommand() *cobra.Command {
 		Use:   "restore FILE",
 		Short: "Make a hub's data folder from a backup",
 		Long: `Make a hub's data folder from a backup. The folder must be empty or new. A hub started
-on it gives the same figures as the old one, and accepts the same invites.`,
+on it gives the same figures as the old one, and accepts the same invites. Agents then
+read what has come since the backup from their logs again.`,
 		Args: cli.MatchUse,
 		RunE: func(c *cobra.Command, args []string) error {
 			restored, err := backup.Restore(c.Context(), args[0], dir)
