@@ -50,7 +50,10 @@ const (
 )
 
 func newLink(config Config) *link {
-	l := &link{invite: config.Invite, name: config.Name, reinvite: config.Reinvite, logger: config.Logger, marker: filepath.Join(config.Data, acceptedFile)}
+	l := &link{
+		invite: config.Invite, name: config.Name, reinvite: config.Reinvite, logger: config.Logger,
+		marker: filepath.Join(config.Data, acceptedFile),
+	}
 	_, err := os.Stat(l.marker)
 	l.accepted = err == nil
 	return l

@@ -17,8 +17,8 @@ const (
 	// dialTimeout covers a name lookup and a TCP handshake over a satellite, with a packet lost in each.
 	dialTimeout = 15 * time.Second
 	// firstSilence is how long a server may say nothing before the link's speed
-	// is known. At a round trip of 3 seconds, TCP takes 27 to mend a packet that is lost twice.
-	firstSilence = 30 * time.Second
+	// is known. At a round trip of 3 seconds, TCP can take 36 to mend a packet that is lost twice.
+	firstSilence = 45 * time.Second
 	// usualSilence is how long it may say nothing on a quick link. Pings go every pingInterval.
 	usualSilence = 15 * time.Second
 	pingInterval = 5 * time.Second

@@ -66,7 +66,8 @@ func verify(state tls.ConnectionState, host string, roots *x509.CertPool) error 
 	for _, certificate := range state.PeerCertificates[1:] {
 		issuers.AddCert(certificate)
 	}
-	if _, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: issuers}); err != nil {
+	options := x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: issuers}
+	if _, err := state.PeerCertificates[0].Verify(options); err != nil {
 		return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
 	}
 	return nil

@@ -36,7 +36,8 @@ func claimWebSocket(given string) (*webSocket, error) {
 		return nil, err
 	}
 	if scheme == "ws" && !listen.Addr().IsLoopback() {
-		return nil, fmt.Errorf("--websocket %s would take passwords from the network in the clear; use wss://, or ws:// on 127.0.0.1", given)
+		return nil, fmt.Errorf("--websocket %s would take passwords from the network in the clear; "+
+			"use wss://, or ws:// on 127.0.0.1", given)
 	}
 	return &webSocket{listen: listen, plain: scheme == "ws"}, nil
 }
@@ -52,7 +53,7 @@ func cutScheme(address string) (scheme, rest string) {
 
 // addressesOf decides on the address of the NATS listener, and on the one in
 // invites. That is the WebSocket's if --advertise says so, or if it is the only way in.
-func addressesOf(listen netip.AddrPort, ws *webSocket, advertise string, machine []netip.Addr) (nats, public address, err error) {
+func addressesOf(listen netip.AddrPort, ws *webSocket, advertise string, ips []netip.Addr) (nats, public address, err error) {
 	scheme, _ := cutScheme(advertise)
 	onlyWayIn := ws != nil && !ws.plain && !ws.listen.Addr().IsLoopback() && listen.Addr().IsLoopback()
 	switch {
@@ -63,14 +64,14 @@ func addressesOf(listen netip.AddrPort, ws *webSocket, advertise string, machine
 	case scheme == "wss":
 		public, err = ws.advertised(advertise)
 	case scheme == "" && onlyWayIn:
-		public, err = addressOf(ws.listen, advertise, machine)
+		public, err = addressOf(ws.listen, advertise, ips)
 		public.webSocket = true
 	default:
-		nats, err = addressOf(listen, advertise, machine)
+		nats, err = addressOf(listen, advertise, ips)
 		return nats, nats, err
 	}
 	if err == nil {
-		nats, err = addressOf(listen, "", machine)
+		nats, err = addressOf(listen, "", ips)
 	}
 	return nats, public, err
 }
@@ -91,7 +92,8 @@ func (ws *webSocket) advertised(advertise string) (address, error) {
 	}
 	// NATS's listener gives these paths to other protocols.
 	if strings.HasSuffix(a.path, "/mqtt") || strings.HasSuffix(a.path, "/leafnode") {
-		return address{}, fmt.Errorf("--advertise %s: NATS keeps that path for another protocol; choose one such as /viewtally", advertise)
+		return address{}, fmt.Errorf("--advertise %s: NATS keeps that path for another protocol; "+
+			"choose one such as /viewtally", advertise)
 	}
 	a.reverseProxy = ws.plain || a.path != ""
 	return a, nil

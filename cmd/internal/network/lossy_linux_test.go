@@ -1,12 +1,16 @@
 package network
 
 import (
+	"bytes"
 	"flag"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,7 +28,7 @@ var (
 
 const hubIP, agentIP = "192.0.2.1", "192.0.2.2"
 
-// BenchmarkLossyLink has an agent deliver a log, and a command ask a question, over
+// BenchmarkLossyLink has an agent deliver a log, and commands ask questions, over
 // the kernel's own TCP on a link that delays and loses packets. It needs root.
 func BenchmarkLossyLink(b *testing.B) {
 	for scheme, flags := range map[string][]string{
@@ -65,12 +69,36 @@ func deliverOverLoss(b *testing.B, hubFlags []string) {
 	b.ReportMetric(time.Since(began).Seconds(), "s/delivery")
 
 	agentSide.enter(b)
-	began = time.Now()
-	_, err = s.Run(b.Context(), "top", "--invite", "laptop.invite")
-	testkit.Must(b, err)
-	b.ReportMetric(time.Since(began).Seconds(), "s/question")
+	s.askMany(b)
 	b.ReportMetric(float64(strings.Count(agent.Log(), "level=WARN")), "agent-warnings")
 	b.Logf("%d requests\nthe agent said:\n%sthe hub said:\n%s", rig.Requests(s.truth), agent.Log(), hub.Log())
+}
+
+// askMany runs commands side by side, since each meets other losses.
+func (s *site) askMany(b *testing.B) {
+	const commands = 40
+	began := time.Now()
+	took := make([]time.Duration, commands)
+	var failed atomic.Int64
+	var running sync.WaitGroup
+	for i := range commands {
+		var complaint bytes.Buffer
+		command := s.Command(b.Context(), "top", "--invite", "laptop.invite")
+		command.Stderr = &complaint
+		testkit.Must(b, command.Start())
+		running.Go(func() {
+			if err := command.Wait(); err != nil {
+				b.Logf("a command failed: %s", &complaint)
+				failed.Add(1)
+			}
+			took[i] = time.Since(began)
+		})
+	}
+	running.Wait()
+	slices.Sort(took)
+	b.ReportMetric(took[commands/2].Seconds(), "s/median-question")
+	b.ReportMetric(took[commands-1].Seconds(), "s/slowest-question")
+	b.ReportMetric(float64(failed.Load()), "failed-questions")
 }
 
 // A namespace is a host whose only way out is a TUN device.

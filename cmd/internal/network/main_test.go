@@ -97,7 +97,7 @@ func (s *site) wantTruth(agent *rig.Process, patience time.Duration) {
 	s.tb.Helper()
 	ctx, cancel := context.WithTimeout(s.tb.Context(), patience)
 	defer cancel()
-	for requests := int64(0); requests < rig.Requests(s.truth); time.Sleep(200 * time.Millisecond) {
+	for requests := int64(0); requests < rig.Requests(s.truth); time.Sleep(patience / 500) {
 		top, err := rig.JSON[api.Top](ctx, s.Site, "top")
 		if err != nil || agent.Exited() {
 			s.tb.Fatalf("with %d requests of %d: %v; the agent said: %s", requests, rig.Requests(s.truth), err, agent.Log())

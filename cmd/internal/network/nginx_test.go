@@ -90,6 +90,7 @@ func TestDeliveryThroughNginx(t *testing.T) {
 
 	s.wantAnswer(url, trust)
 	s.wantFailure("check the path", "wss://"+front+"/other", trust)
+	s.wantFailure("write wss://", "https://"+front+"/viewtally", trust)
 	s.wantFailure("SSL_CERT_FILE", url)
 	s.wantFailure("wanted to match localhost", strings.Replace(url, "127.0.0.1", "localhost", 1), trust)
 	s.wantFailure("not "+nearby, viaNearby(url), trust)
@@ -108,7 +109,8 @@ func TestTheHubsWebSocketWithTheSitesCertificate(t *testing.T) {
 	t.Parallel()
 	s, address := newSite(t, 1000), testkit.FreeAddress(t)
 	s.certify("127.0.0.1")
-	s.hub("--websocket", address, "--advertise", "wss://"+address, "--tls-cert", s.Path("site.pem"), "--tls-key", s.Path("site.pem"))
+	both := s.Path("site.pem")
+	s.hub("--websocket", address, "--advertise", "wss://"+address, "--tls-cert", both, "--tls-key", both)
 	s.wantTruth(s.agent(nil), time.Minute)
 	s.wantAnswer("wss://" + address) // the admin's invite pins the hub's own authority
 }

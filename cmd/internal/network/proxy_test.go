@@ -40,7 +40,8 @@ func TestDeliveryThroughAProxyAndNginx(t *testing.T) {
 	s.wantFailure("answered 407", url, trust, "HTTPS_PROXY=http://"+proxy)
 	s.wantFailure("a user and password that it takes", url, trust, "HTTPS_PROXY=http://edge:no-secret@"+proxy)
 	s.wantFailure("answered 403", "wss://"+viaNearby(behind), trust, "HTTPS_PROXY=http://edge:secret@"+proxy)
-	for _, setting := range []string{"http://edge:secret#1@", "http://edge:secret%@", "http://edge:12/secret@", "ftp://edge:secret@"} {
+	malformed := []string{"http://edge:secret#1@", "http://edge:secret%@", "http://edge:12/secret@", "ftp://edge:secret@"}
+	for _, setting := range malformed {
 		s.wantFailure("is not understood", url, trust, "HTTPS_PROXY="+setting+proxy)
 	}
 }

@@ -2,6 +2,7 @@ package network
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net"
 	"strings"
@@ -9,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/viewtally/viewtally/internal/testkit"
+	"github.com/viewtally/viewtally/jetstream"
 )
 
 // delayed returns an address from which bytes take half a round trip to another, and as long back.
@@ -83,5 +87,27 @@ func TestACommandHeedsAnInterruptWhileItConnects(t *testing.T) {
 	testkit.Must(t, command.Process.Signal(syscall.SIGINT))
 	if err := command.Wait(); err == nil || !strings.Contains(output.String(), "canceled") {
 		t.Errorf("got %v: %s", err, &output)
+	}
+}
+
+func TestAListOfServersIsTriedQuicklyAndThenPatiently(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 10)
+	s.hub()
+	invite, err := jetstream.ReadInvite(s.AdminInvite())
+	testkit.Must(t, err)
+	mute := serve(t, func(client net.Conn) { _, _ = io.Copy(io.Discard, client) })
+	for name, servers := range map[string][]string{
+		"past a server that hangs": {mute, s.Address},
+		"to a server that is slow": {testkit.FreeAddress(t), delayed(t, s.Address, 1400*time.Millisecond)},
+	} {
+		// This is less than a lone server is given to speak.
+		ctx, cancel := context.WithTimeout(t.Context(), 25*time.Second)
+		conn, err := invite.At(strings.Join(servers, ",")).ConnectContext(ctx, nats.DontRandomize())
+		cancel()
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		conn.Close()
 	}
 }

@@ -40,9 +40,9 @@ the keys. Without a terminal, print the top 100 once.`,
 			if err != nil {
 				return err
 			}
-			client, err := api.Connect(invite)
+			client, err := api.ConnectContext(c.Context(), invite)
 			if hasScreen(c) && unreachable(err) {
-				client, err = api.Connect(invite, nats.RetryOnFailedConnect(true))
+				client, err = api.ConnectContext(c.Context(), invite, nats.RetryOnFailedConnect(true))
 			}
 			if err != nil {
 				return err
