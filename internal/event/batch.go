@@ -14,10 +14,14 @@ type Batch struct {
 	Agent, Source, Kind, Viewer, Method                Column
 	Host, Folder, Params, UserAgent, Referrer, Country Column
 	User, UserIsViewer                                 Column // the second is 0 or 1
+	Log                                                Column
 
 	// One value a row. Folder and File together are the path. Bytes is one
 	// more than the response's size, so that zero stands for unknown.
 	Position, Time, File, Status, Bytes, CMCD, Duration Column
+	// Repeat is set by the hub. It is 1 for a request that another source had
+	// given already, which is stored and never counted.
+	Repeat Column
 
 	// Only if HasReadings. Device and Metric have one value a group, and Value
 	// the bits of a float64 for each row.
@@ -116,6 +120,7 @@ func (b *Batch) Events() iter.Seq2[string, Event] {
 		for group := range b.Groups() {
 			e := Event{
 				Source:       b.SourceOf(group),
+				Log:          uint32(b.Log.Values[group]),
 				Kind:         Kind(b.Kind.Values[group]),
 				Viewer:       b.Viewer.Values[group],
 				User:         b.User.Values[group],
@@ -153,7 +158,7 @@ var knownTags = [knownColumnCount]Tag{
 	sizeTag, AgentTag, SourceTag, KindTag, ViewerTag, MethodTag,
 	HostTag, FolderTag, ParamsTag, UserAgentTag, ReferrerTag, CountryTag,
 	PositionTag, TimeTag, FileTag, StatusTag, BytesTag, CMCDTag,
-	UserTag, UserIsViewerTag, DurationTag,
+	UserTag, UserIsViewerTag, DurationTag, LogTag, RepeatTag,
 }
 
 // known returns this version's columns in the order of knownTags.
@@ -162,7 +167,7 @@ func (b *Batch) known() [knownColumnCount]*Column {
 		&b.size, &b.Agent, &b.Source, &b.Kind, &b.Viewer, &b.Method,
 		&b.Host, &b.Folder, &b.Params, &b.UserAgent, &b.Referrer, &b.Country,
 		&b.Position, &b.Time, &b.File, &b.Status, &b.Bytes, &b.CMCD,
-		&b.User, &b.UserIsViewer, &b.Duration,
+		&b.User, &b.UserIsViewer, &b.Duration, &b.Log, &b.Repeat,
 	}
 }
 

@@ -140,6 +140,7 @@ func (b *Builder) addGroup(e *Event, folder []byte, texts hashed.Key) {
 	if e.UserIsViewer {
 		o.UserIsViewer.Values[o.Groups()-1] = 1
 	}
+	number(&o.Log, uint64(e.Log))
 	number(&o.Kind, uint64(e.Kind))
 	number(&o.Method, uint64(e.Method))
 	word(&o.Agent, nil)

@@ -35,7 +35,9 @@ const (
 	UserTag          = 23 * number
 	UserIsViewerTag  = 24 * number
 	DurationTag      = 25*number | perRow
-	knownColumnCount = 21 // those that every batch has
+	LogTag           = 26 * number
+	RepeatTag        = 27*number | perRow
+	knownColumnCount = 23 // those that every batch has
 
 	// Only a batch with readings has these. The last two exist only in its stored form.
 	DeviceTag = 18*number | textual

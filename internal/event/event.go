@@ -20,6 +20,10 @@ type Event struct {
 	Kind     Kind
 	Viewer   uint64 // a keyed hash of the address and user agent, or of an application's id
 
+	// Log is a hash of the log's path, the same for all of a source. The hub
+	// looks for an event among those of other sources only if it has one.
+	Log uint32
+
 	// User is the signed-in user, hashed like an application's id, or zero.
 	// UserIsViewer says that the operator chose this field to identify viewers.
 	User         uint64
