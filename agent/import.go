@@ -41,7 +41,7 @@ type Sender func(*event.Batch) error
 // Import delivers the batches that read sends, and returns nil only once the
 // hub has them all. If read fails, what it sent before is still delivered.
 func Import(ctx context.Context, config ImportConfig, read func(context.Context, Sender) error) error {
-	conn, err := config.Invite.Connect()
+	conn, err := config.Invite.ConnectContext(ctx)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (h *hub) keepUp(ctx context.Context) error {
 	if err == nil {
 		err = errors.Join(h.settings.Follow(ctx), h.dataset.Adopt(ctx))
 	}
-	if err != nil || head.Sequence == h.shared.head.Load().Sequence && h.current().catalogue == h.settings.Current().Catalogue {
+	if err != nil || head.Sequence == h.shared.head.Load().Sequence && !h.speedIsStale() {
 		return err
 	}
 	done, err := h.takeTurn(ctx) // which follows
@@ -45,10 +45,15 @@ func (h *hub) follow(ctx context.Context) error {
 		}
 		h.shared.head.Store(&head)
 	}
-	if h.current().catalogue != h.settings.Current().Catalogue {
+	if h.speedIsStale() {
 		return h.refresh(ctx)
 	}
 	return nil
+}
+
+// speedIsStale reports whether what another hub has published calls for a new speed layer.
+func (h *hub) speedIsStale() bool {
+	return h.current().catalogue != h.settings.Current().Catalogue || h.dataset.Stats().Overruled
 }
 
 func (h *hub) serveHead(ctx context.Context, head cluster.Head) error {

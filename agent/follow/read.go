@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/viewtally/viewtally/agent/edge"
+	"github.com/viewtally/viewtally/agent/logfile"
 	"github.com/viewtally/viewtally/internal/event"
 )
 
@@ -107,7 +108,7 @@ func (f *Follower) turn(file *file) (err error) {
 
 func (f *Follower) readLines(s *stream) error {
 	c := s.file.cursor
-	e := event.Event{Source: c.source}
+	e := event.Event{Source: c.source, Log: logfile.LogOf(c.Base)}
 	for limit := s.end + turnSize; s.end < limit && f.packer.Packed() < batchesAtOnce; {
 		line, err := s.next()
 		if err != nil {
@@ -132,7 +133,7 @@ func (f *Follower) readRest(s *stream) {
 		return
 	}
 	c.Rest, f.dirty[c.source] = size, true
-	e := event.Event{Source: c.source, Position: s.number + 1}
+	e := event.Event{Source: c.source, Log: logfile.LogOf(c.Base), Position: s.number + 1}
 	if f.reader.Recall(s.lines.Last()); f.reader.LastLine(line, &e) == edge.Kept {
 		f.packer.Add(&e)
 	}

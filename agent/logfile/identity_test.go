@@ -39,11 +39,12 @@ func TestIdentity(t *testing.T) {
 	const path, banner = "/log/access.log", "# started\nhello\n"
 	plain := newEdge(t, edge.Options{})
 	identify := func(e *edge.Edge, content, path, salt string) (source event.Source) {
-		_, _, err := scan(t, logfile.ScanOptions{Edge: e, Path: write(t, content), As: path, Salt: salt, Identified: func(s event.Source) error {
-			source = s
-			return nil
-		}})
-		testkit.Must(t, err)
+		id := logfile.NewIdentity(e, path, salt)
+		for line := range strings.Lines(content) {
+			if source, known := id.Add([]byte(strings.TrimSuffix(line, "\n"))); known {
+				return source
+			}
+		}
 		return source
 	}
 	log := banner + line(1)
@@ -74,12 +75,27 @@ func TestIdentity(t *testing.T) {
 		}
 	}
 
-	var told []event.Source
-	events, _, err := scan(t, logfile.ScanOptions{Path: write(t, log), As: path, Identified: func(s event.Source) error {
-		told = append(told, s)
-		return nil
-	}})
-	if err != nil || len(told) != 1 || told[0] != source || events[0].Source != source {
-		t.Errorf("Scan told of %v, and returned %v", told, err)
+	events, _, err := scan(t, logfile.ScanOptions{Path: write(t, log), As: path})
+	testkit.Must(t, err)
+	if events[0].Source != source {
+		t.Errorf("Scan gave the source %s", events[0].Source)
+	}
+}
+
+func TestALogIsNamedByItsPathAlone(t *testing.T) {
+	name := func(content, path, salt string) uint32 {
+		events, _, err := scan(t, logfile.ScanOptions{Path: write(t, content), As: path, Salt: salt})
+		testkit.Must(t, err)
+		return events[0].Log
+	}
+	// Names are stored for good.
+	if got := name(line(1), "/log/access.log", ""); got != 317557634 || name(line(2), "/log/access.log.2.gz", "") != got {
+		t.Errorf("got %d, or another name after rotation", got)
+	}
+	if name(line(1), "/log/access.log", "again") != 0 {
+		t.Error("a log that is to count again has a name")
+	}
+	if name(line(1), logfile.Stdin, "") == name(line(2), logfile.Stdin, "") {
+		t.Error("two pipes have one name")
 	}
 }

@@ -5,6 +5,7 @@
 package logfile
 
 import (
+	"hash/crc32"
 	"path/filepath"
 	"regexp"
 )
@@ -45,3 +46,7 @@ func BasePath(path string) string {
 	}
 	return folder + name
 }
+
+// LogOf returns the Log of the events that are read under a base path. It is
+// stored for good, and is not keyed, so that it outlasts the viewer key.
+func LogOf(basePath string) uint32 { return max(crc32.ChecksumIEEE([]byte(basePath)), 1) }

@@ -51,7 +51,7 @@ func scanReference(t *testing.T, name string) ([]event.Event, edge.Tally) {
 func TestRealLogsHaveOnlyTheirOddLinesUnreadable(t *testing.T) {
 	for name, want := range map[string]struct{ read, kept, unreadable int64 }{
 		"public-logs/elastic-apache-combined.log": {10000, 0, 1}, // cut inside a user agent
-		"public-logs/lnav-haproxy-syslog.log":     {17, 0, 3},    // start-up messages
+		"public-logs/lnav-haproxy-syslog.log":     {17, 0, 0},    // three are start-up messages
 		"public-logs/lnav-iis-w3c.log":            {254, 0, 0},
 		"public-logs/lnav-caddy.json":             {4, 0, 0},
 	} {

@@ -29,9 +29,9 @@ type ScanOptions struct {
 	// Progress, if set, is told how many more of the stored bytes have been
 	// read. Its calls never overlap.
 	Progress func(bytes int64)
-	// Identified, if set, is called once before any batch, unless the log holds
-	// no request. Its error ends the scan.
-	Identified func(event.Source) error
+	// InOrder, if set, gets each batch before it is delivered, one at a time and
+	// in the order of the log's lines. It may change the batch.
+	InOrder func(worker int, b *event.Batch)
 }
 
 // Scan reads one whole log in parallel, and hands its events to deliver in no
@@ -50,6 +50,9 @@ func Scan(ctx context.Context, options ScanOptions, deliver func(worker int, b *
 		identity: NewIdentity(options.Edge, cmp.Or(options.As, options.Path), options.Salt),
 		headers:  options.Edge.NewReader(),
 	}
+	if options.InOrder != nil {
+		d.splitter.r = fillingReader{file}
+	}
 	if options.Workers <= 0 {
 		options.Workers = runtime.GOMAXPROCS(0)
 	}
@@ -60,7 +63,7 @@ func Scan(ctx context.Context, options ScanOptions, deliver func(worker int, b *
 			w := workers.Get().(*worker)
 			defer workers.Put(w)
 			reader := options.Edge.NewReader()
-			err := w.run(ctx, d, reader, func(b *event.Batch) error { return deliver(n, b) })
+			err := w.run(ctx, d, reader, receiver{n, options.InOrder, deliver})
 			tallies[n] = reader.Tally()
 			return err
 		})
@@ -79,6 +82,8 @@ type chunk struct {
 	before uint64 // the number of lines before them
 	state  []byte
 	source event.Source
+	log    uint32
+	turn   *turn // nil unless the order matters
 
 	// A log's last line, if it has no newline, comes alone with the one before it.
 	unfinished bool
@@ -94,6 +99,8 @@ type dealer struct {
 	splitter splitter
 	identity *Identity // nil once the source is known
 	source   event.Source
+	log      uint32
+	turn     *turn        // of the last chunk
 	headers  *edge.Reader // reads only the lines that change a reader's state
 	lines    uint64
 	previous []byte
@@ -102,12 +109,12 @@ type dealer struct {
 	failure  error // of reading; the lines before it are still delivered
 }
 
-// next reads a chunk into buffer. It returns io.EOF when there is none left.
-func (d *dealer) next(buffer []byte) (chunk, error) {
+// next reads a chunk into buffer. It returns false when there is none left.
+func (d *dealer) next(buffer []byte) (chunk, bool) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if d.done {
-		return chunk{}, io.EOF
+		return chunk{}, false
 	}
 	block, _, err := d.splitter.next(buffer)
 	d.reportProgress()
@@ -118,17 +125,18 @@ func (d *dealer) next(buffer []byte) (chunk, error) {
 			d.failure = d.describe(err)
 		}
 		if d.failure != nil || len(d.splitter.partial) == 0 {
-			return chunk{}, io.EOF
+			return chunk{}, false
 		}
 		c.lines, c.unfinished, c.previous = slices.Concat(d.splitter.partial, []byte("\n")), true, d.previous
 	}
-	if err := d.identify(c.lines); err != nil {
-		d.done = true
-		return chunk{}, err
+	d.identify(c.lines)
+	c.source, c.log = d.source, d.log
+	if d.options.InOrder != nil {
+		c.turn = d.turn.next()
+		d.turn = c.turn
 	}
-	c.source = d.source
 	d.pass(block)
-	return c, nil
+	return c, true
 }
 
 func (d *dealer) describe(err error) error {
@@ -145,18 +153,14 @@ func (d *dealer) reportProgress() {
 	}
 }
 
-func (d *dealer) identify(block []byte) error {
+func (d *dealer) identify(block []byte) {
 	for d.identity != nil && len(block) > 0 {
 		var line []byte
 		line, block = cutLine(block)
 		if source, known := d.identity.Add(line); known {
-			d.source, d.identity = source, nil
-			if d.options.Identified != nil {
-				return d.options.Identified(source)
-			}
+			d.source, d.log, d.identity = source, d.identity.Log(source), nil
 		}
 	}
-	return nil
 }
 
 // pass notes what the chunks after this block need to know of it.
@@ -176,65 +180,4 @@ func (d *dealer) pass(block []byte) {
 		line, block = cutLine(block[bytes.LastIndexByte(block[:mark], '\n')+1:])
 		d.headers.Line(line, new(event.Event))
 	}
-}
-
-// A worker holds the memory that is worth keeping from one log to the next.
-type worker struct {
-	buffer  [chunkSize]byte
-	builder event.Builder
-	batch   event.Batch
-}
-
-var workers = sync.Pool{New: func() any { return new(worker) }}
-
-func (w *worker) run(ctx context.Context, d *dealer, reader *edge.Reader, deliver func(*event.Batch) error) error {
-	w.builder.Reset()
-	for ctx.Err() == nil {
-		c, err := d.next(w.buffer[:])
-		if errors.Is(err, io.EOF) {
-			return w.flush(deliver)
-		}
-		if err == nil {
-			err = w.read(c, reader, deliver)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func (w *worker) read(c chunk, reader *edge.Reader, deliver func(*event.Batch) error) error {
-	reader.Restore(c.state)
-	e := event.Event{Source: c.source, Position: c.before}
-	for block := c.lines; len(block) > 0; {
-		var line []byte
-		line, block = cutLine(block)
-		e.Position++
-		var outcome edge.Outcome
-		if c.unfinished {
-			reader.Recall(c.previous)
-			outcome = reader.LastLine(line, &e)
-		} else {
-			outcome = reader.Line(line, &e)
-		}
-		if outcome != edge.Kept {
-			continue
-		}
-		if w.builder.Add(&e); w.builder.Full() {
-			if err := w.flush(deliver); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (w *worker) flush(deliver func(*event.Batch) error) error {
-	if w.builder.Len() == 0 {
-		return nil
-	}
-	w.builder.Build(&w.batch)
-	w.builder.Reset()
-	return deliver(&w.batch)
 }

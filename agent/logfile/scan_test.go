@@ -156,8 +156,30 @@ func TestScanStopsWhenTold(t *testing.T) {
 	if _, err := logfile.Scan(ctx, options, never); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: got %v", err)
 	}
-	options.Identified = func(event.Source) error { return refusal }
-	if _, err := logfile.Scan(t.Context(), options, never); !errors.Is(err, refusal) {
-		t.Errorf("refused source: got %v", err)
+}
+
+func TestScanCanShowBatchesInOrder(t *testing.T) {
+	const lines = 100_000
+	var log strings.Builder
+	for n := range lines {
+		log.WriteString(line(n))
+	}
+	var next uint64 = 1
+	options := logfile.ScanOptions{Path: write(t, log.String()), Workers: 4, InOrder: func(_ int, b *event.Batch) {
+		extent := b.Extents()[0]
+		if extent.First != next || extent.Last != next+extent.Count-1 {
+			t.Errorf("got %+v where line %d was due", extent, next)
+		}
+		next = extent.Last + 1
+	}}
+	events, _, err := scan(t, options)
+	if err != nil || len(events) != lines || next != lines+1 {
+		t.Errorf("got %d events, %d of them in order, and %v", len(events), next-1, err)
+	}
+
+	refusal := errors.New("no room")
+	options.Edge, options.InOrder = newEdge(t, edge.Options{}), func(int, *event.Batch) {}
+	if _, err := logfile.Scan(t.Context(), options, func(int, *event.Batch) error { return refusal }); !errors.Is(err, refusal) {
+		t.Errorf("refused batch: got %v", err)
 	}
 }

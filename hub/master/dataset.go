@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/viewtally/viewtally/hub/master/copies"
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/jetstream/streams"
@@ -42,6 +43,7 @@ type Dataset struct {
 	mu        sync.Mutex
 	all       Identities
 	unsealed  Identities
+	copies    *copies.Index
 	tail      event.Builder
 	tailSince time.Time
 	journal   journal
@@ -72,7 +74,7 @@ type seal struct {
 
 // Stats describe a Dataset.
 type Stats struct {
-	Events, SealedEvents int64
+	Events, SealedEvents int64 // those that count, so not the repeats that are stored
 	Segments             uint64
 	SegmentBytes         int64
 	Lost                 []uint64 // segments of which no copy is left
@@ -83,11 +85,13 @@ type Stats struct {
 	// last Replay or since, and that the dataset has lost.
 	Awaited int64
 	// Behind says that the intake stream may hold events which Fresh has not had.
-	Behind    bool
+	Behind bool
+	// Overruled says that another hub has sealed other verdicts on repeats than Fresh was given, since the last Replay.
+	Overruled bool
 	SealError error // why the tail could not be sealed, until it is
 
 	// Since the start.
-	Repeats int64 // events
+	Repeats int64 // events that were held already, under their own identity or another
 	Junk    int64 // messages that are not batches
 
 	seals     []seal        // never changed
@@ -99,6 +103,7 @@ type Stats struct {
 func New(options Options) *Dataset {
 	d := &Dataset{streams: options.Streams, data: options.Data, log: options.Logger, counted: new(Identities), fresh: options.Fresh}
 	d.leads, d.stats.Behind = options.Leads, true
+	d.copies = copies.NewIndex(d.readForIndex)
 	d.announce()
 	return d
 }
@@ -148,17 +153,20 @@ func (d *Dataset) sealedAt() Checkpoint {
 	return d.seals[len(d.seals)-1].intake
 }
 
-// admit drops a batch's repeats, and passes on the events that are new.
-func (d *Dataset) admit(batch *event.Batch) {
-	batch.Drop(d.all.Add(batch))
-	d.stats.Events += int64(batch.Len())
+// passOn notes a batch of new identities, and gives Fresh those of its events that count.
+func (d *Dataset) passOn(batch *event.Batch) {
+	d.stats.Events += int64(counting(batch))
 	d.fill(batch)
 	if counted := d.counted.Mask(batch); counted != nil {
 		d.counted.Remove(batch)
 		batch = batch.Without(counted)
 	}
-	if batch.Len() > 0 {
+	switch counting(batch) {
+	case 0:
+	case batch.Len():
 		d.fresh(batch)
+	default:
+		d.fresh(batch.Without(copies.Flagged(batch)))
 	}
 }
 
@@ -228,7 +236,7 @@ func (d *Dataset) Replay(ctx context.Context, since []byte, feed func(*event.Bat
 		return err
 	}
 	from.tail.Subtract(&d.all)
-	d.counted = from.tail
+	d.counted, d.stats.Overruled = from.tail, false
 	d.noteAwaited()
 	// A question reads the Stats before the layers, so bad news goes first and good news last.
 	if !d.counted.Empty() {

@@ -42,14 +42,14 @@ func FuzzSegment(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, payload []byte) {
 		var batch event.Batch
 		if _, err := decodeInto(&batch, 1, segmentFormat.Wrap(payload)); err == nil {
-			inventoryOf(&batch)
+			inventoryOf(&batch, nil)
 		}
 	})
 }
 
 func FuzzInventory(f *testing.F) {
-	f.Add(payloadOf(inventoryOf(sampleBatch(0, 400)).encode(1)))
-	f.Add(payloadOf(inventoryOf(sampleBatch(1<<20, 3)).encode(1)))
+	f.Add(payloadOf(inventoryOf(sampleBatch(0, 400), nil).encode(1)))
+	f.Add(payloadOf(inventoryOf(sampleBatch(1<<20, 3), nil).encode(1)))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		if v, err := decodeInventory(1, inventoryFormat.Wrap(payload)); err == nil {
 			(&hole{inventory: v}).addGaps(nil)
@@ -59,7 +59,7 @@ func FuzzInventory(f *testing.F) {
 }
 
 func FuzzPosition(f *testing.F) {
-	f.Add(position{3, 99, inventoryOf(sampleBatch(0, 20)).events}.encode())
+	f.Add(position{3, 99, inventoryOf(sampleBatch(0, 20), nil).events}.encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if p, err := decodePosition(data); err == nil {
 			use(t, p.tail)

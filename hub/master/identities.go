@@ -12,6 +12,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/viewtally/viewtally/hub/master/copies"
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/event"
 )
@@ -24,10 +25,7 @@ type Identities struct {
 }
 
 // An Origin is one source at one agent.
-type Origin struct {
-	Agent  string
-	Source event.Source
-}
+type Origin = copies.Origin
 
 // Empty reports whether the set, which may be nil, has no events.
 func (s *Identities) Empty() bool { return s == nil || len(s.sets) == 0 }
@@ -47,9 +45,19 @@ func (s *Identities) Origins() []Origin {
 	})
 }
 
-// Count returns how many of an agent's events lie within an extent.
+// Count returns how many positions within an agent's extent have an event, in any edition of its source.
 func (s *Identities) Count(agent string, extent event.Extent) uint64 {
-	set := s.sets[Origin{agent, extent.Source}]
+	var set *roaring64.Bitmap
+	for n := 0; ; n++ {
+		edition := s.sets[Origin{Agent: agent, Source: copies.Edition(extent.Source, n)}]
+		if edition == nil {
+			break
+		}
+		if set != nil {
+			edition = roaring64.Or(set, edition)
+		}
+		set = edition
+	}
 	if set == nil || extent.Last < extent.First {
 		return 0
 	}
@@ -228,7 +236,7 @@ func mark(mask []bool, b *event.Batch, row int) []bool {
 func byOrigin(b *event.Batch) map[Origin][]int {
 	groups := map[Origin][]int{}
 	for start, end := 0, 0; start < b.Groups(); start = end {
-		origin := Origin{b.Agent.Text(start), b.SourceOf(start)}
+		origin := Origin{Agent: b.Agent.Text(start), Source: b.SourceOf(start)}
 		list := groups[origin]
 		for ; end < b.Groups() && b.Agent.Values[end] == b.Agent.Values[start] && b.Source.Values[end] == b.Source.Values[start]; end++ {
 			list = append(list, end)

@@ -130,20 +130,27 @@ func (d *Dataset) receive(ctx context.Context, n uint64, message natsjs.Msg) err
 	}
 	d.skipTo(metadata.Sequence.Stream)
 
-	agent, batch := jetstream.AgentOf(message.Subject()), &d.scratch
-	if err := batch.Decode(message.Data()); err != nil {
+	agent, batch, stored := jetstream.AgentOf(message.Subject()), &d.scratch, message.Data()
+	if err := batch.Decode(stored); err != nil {
 		d.passOver(agent, metadata, err)
 	} else {
 		batch.SetAgent(agent)
 		sent := batch.Len()
-		if d.admit(batch); metadata.Sequence.Stream > d.adoptedTo {
-			d.stats.Repeats += int64(sent - batch.Len())
+		if d.copies.Admit(batch, &d.all) {
+			// The journal keeps the verdicts, so that a restart does not make them again.
+			if judged := batch.Encode(nil); readable(judged) {
+				stored = judged
+			}
+		}
+		d.passOn(batch)
+		if metadata.Sequence.Stream > d.adoptedTo {
+			d.stats.Repeats += int64(sent - counting(batch))
 		}
 	}
 	d.read = Checkpoint{metadata.Sequence.Stream, envelope.Checksum(message.Data())}
 	if batch.Len() > 0 {
 		d.addToTail(batch)
-		d.record(agent, message.Data())
+		d.record(agent, stored)
 		d.reach(metadata.NumPending == 0)
 	} else {
 		d.advance(metadata.NumPending == 0)

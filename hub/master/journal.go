@@ -84,7 +84,7 @@ func (d *Dataset) loadJournal() error {
 				batch.SetAgent(e.agent)
 			}
 			batch.Drop(d.all.Add(batch))
-			d.stats.Events += int64(batch.Len())
+			d.stats.Events += int64(counting(batch))
 			d.addToTail(batch)
 		}
 		if e.segments == d.count() {
@@ -93,6 +93,8 @@ func (d *Dataset) loadJournal() error {
 		d.journal.scratch = e.encode(d.journal.scratch[:0])
 		whole += len(d.journal.scratch)
 	}
+	d.tail.Build(batch)
+	d.copies.SetTail(batch)
 	d.openJournal(int64(whole))
 	return nil
 }

@@ -33,9 +33,13 @@ type inventory struct {
 // A span is the first and last time of some events, in Unix milliseconds.
 type span struct{ from, to uint64 }
 
-func inventoryOf(batch *event.Batch) inventory {
-	v := inventory{spans: map[string]span{}, events: new(Identities)}
-	v.events.Add(batch)
+// inventoryOf describes a batch. The caller passes the set of its events if it has that at hand, or else nil.
+func inventoryOf(batch *event.Batch, events *Identities) inventory {
+	if events == nil {
+		events = new(Identities)
+		events.Add(batch)
+	}
+	v := inventory{spans: map[string]span{}, events: events}
 	spans := slices.Repeat([]span{{from: event.MaxTime + 1}}, len(batch.Agent.Dict))
 	for group, agent := range batch.Agent.Values {
 		from, to := batch.Rows(group)
@@ -75,8 +79,8 @@ func decodeInventory(number uint64, data []byte) (v inventory, err error) {
 }
 
 // list stores a segment's inventory, if it can: the segment is safe without one.
-func (d *Dataset) list(ctx context.Context, number uint64, batch *event.Batch) bool {
-	data := inventoryOf(batch).encode(number)
+func (d *Dataset) list(ctx context.Context, number uint64, v inventory) bool {
+	data := v.encode(number)
 	if len(data) > jetstream.MaxPayload {
 		data = inventory{events: new(Identities)}.encode(number) // an empty one says nothing
 	}
@@ -94,5 +98,5 @@ func (d *Dataset) Relist(ctx context.Context, number uint64) bool {
 	if err == nil {
 		_, err = decodeInto(&batch, number, data)
 	}
-	return err == nil && d.list(ctx, number, &batch)
+	return err == nil && d.list(ctx, number, inventoryOf(&batch, nil))
 }

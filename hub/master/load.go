@@ -6,11 +6,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/viewtally/viewtally/hub/master/copies"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/jetstream/streams"
 )
 
-var allButIdentity = event.AllBut(event.AgentTag, event.SourceTag, event.PositionTag)
+var allButOutline = event.AllBut(copies.Outline...)
 
 // Load reads the identities of every segment and the journal, and restores a
 // copy that is missing from either a stream or the folder. The caller must Close the dataset.
@@ -73,13 +74,14 @@ func (d *Dataset) loadSegments(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		segment, err := decodeInto(&d.scratch, number, data, allButIdentity...)
+		segment, err := decodeInto(&d.scratch, number, data, allButOutline...)
 		if err != nil {
 			return err
 		}
 		d.all.Add(&d.scratch)
-		d.stats.Events += int64(d.scratch.Len())
-		d.noteSealed(segment, data, d.scratch.Len())
+		d.copies.AddSegment(number, &d.scratch)
+		d.stats.Events += int64(counting(&d.scratch))
+		d.noteSealed(segment, data, counting(&d.scratch))
 		if _, err := d.ledger.Read(ctx, number, &buffer); errors.Is(err, streams.ErrNoCopy) {
 			d.Relist(ctx, number)
 		} else if err != nil {
@@ -117,7 +119,7 @@ func (d *Dataset) Reload(ctx context.Context) error {
 		}
 		data, err := d.segments.Read(ctx, number, &buffer)
 		if err == nil {
-			_, err = decodeInto(&d.scratch, number, data, allButIdentity...)
+			_, err = decodeInto(&d.scratch, number, data, allButOutline...)
 		}
 		switch {
 		case err == nil:
@@ -134,13 +136,15 @@ func (d *Dataset) Reload(ctx context.Context) error {
 	left.Merge(&d.unsealed)
 	gone := d.all
 	gone.Subtract(&left)
-	d.all, d.stats.Events, d.stats.Lost = left, left.Len(), slices.Concat(d.stats.Lost, lost)
+	d.all, d.stats.Lost = left, slices.Concat(d.stats.Lost, lost)
 	d.counted.Merge(&gone)
 	d.seals = slices.Clone(d.seals)
 	d.reread, d.stats.Behind, d.stats.following = true, true, false
 	defer d.announce()
 	var err error
 	for _, number := range lost {
+		d.copies.Forget(number)
+		d.stats.Events -= d.seals[number-1].events
 		d.stats.SealedEvents -= d.seals[number-1].events
 		d.stats.SegmentBytes -= d.seals[number-1].bytes
 		d.seals[number-1] = seal{}

@@ -76,13 +76,15 @@ func (d *Dataset) sealOne(ctx context.Context) error {
 	if err := d.segments.Append(ctx, segment.Number, data); err != nil {
 		return err
 	}
-	d.noteSealed(segment, data, batch.Len())
-	d.list(ctx, segment.Number, batch)
+	d.noteSealed(segment, data, counting(batch))
 	d.sealSoon = false
 	if batch.Len() < d.tail.Len() {
-		d.trimTail(batch)
+		d.list(ctx, segment.Number, inventoryOf(batch, nil))
+		d.trimTail(segment.Number, batch)
 		return nil
 	}
+	d.list(ctx, segment.Number, inventoryOf(batch, &d.unsealed))
+	d.copies.Seal(segment.Number)
 	d.tail.Reset()
 	d.unsealed = Identities{}
 	d.restartJournal(nil)
@@ -121,22 +123,29 @@ func (d *Dataset) adopt(number uint64, data []byte) error {
 	if err != nil {
 		return errors.Join(errors.New("another hub sealed a segment that this one cannot read"), err)
 	}
-	d.noteSealed(segment, data, batch.Len())
-	d.trimTail(&batch)
-	d.admit(&batch)
+	d.noteSealed(segment, data, counting(&batch))
+	d.trimTail(number, &batch)
+	batch.Drop(d.all.Add(&batch))
+	d.passOn(&batch)
 	d.noteAdopted(segment)
 	return nil
 }
 
-// trimTail takes a sealed batch's events out of the tail.
-func (d *Dataset) trimTail(sealed *event.Batch) {
+// trimTail takes a segment's events out of the tail. Its verdicts on repeats replace the tail's.
+func (d *Dataset) trimTail(number uint64, sealed *event.Batch) {
 	var gone Identities
 	gone.Add(sealed)
 	d.unsealed.Subtract(&gone)
 
 	var rest event.Batch
 	d.tail.Build(&rest)
+	if change, differ := overrule(&rest, sealed); differ {
+		d.stats.Events += change
+		d.stats.Overruled = true
+	}
 	rest.Drop(gone.Mask(&rest))
+	d.copies.AddSegment(number, sealed)
+	d.copies.SetTail(&rest)
 	d.tail.Reset()
 	d.tail.Append(&rest)
 	d.restartJournal(&rest)

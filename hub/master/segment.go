@@ -7,6 +7,9 @@
 // far it covers the intake stream, and a local journal has what was read since.
 // Reading anything twice is harmless, because identities are exact.
 //
+// A request that comes again under another identity, from a copy of a log, is
+// stored with a flag and never counted. Package copies finds those.
+//
 // Where both copies are gone, the dataset has a Gap. A ledger lists what each
 // segment holds, so a gap closes exactly when its events have come again.
 package master

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/viewtally/viewtally/hub/master/copies"
 	"github.com/viewtally/viewtally/internal/envelope"
 	"github.com/viewtally/viewtally/internal/event"
 )
@@ -46,8 +47,9 @@ func (s Snapshot) After(segments uint64) *Snapshot {
 }
 
 // Scan passes each segment, and the tail, to visit, on several workers. A batch
-// is the worker's own until visit returns. It lacks the columns in skip.
+// is the worker's own until visit returns. It lacks the columns in skip, and all repeats.
 func (s *Snapshot) Scan(ctx context.Context, workers int, skip []event.Tag, visit func(worker int, batch *event.Batch) error) error {
+	skip = slices.DeleteFunc(slices.Clone(skip), func(tag event.Tag) bool { return tag == event.RepeatTag })
 	var taken atomic.Uint64
 	taken.Store(s.after)
 	group, ctx := errgroup.WithContext(ctx)
@@ -74,6 +76,7 @@ func (s *Snapshot) Scan(ctx context.Context, workers int, skip []event.Tag, visi
 					return nil
 				}
 				batch.Number = number
+				batch.Drop(copies.Flagged(batch))
 				if err := visit(worker, batch); err != nil {
 					return err
 				}

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,14 +13,10 @@ import (
 	"github.com/viewtally/viewtally/agent/edge"
 	"github.com/viewtally/viewtally/agent/logfile"
 	"github.com/viewtally/viewtally/cmd/internal/cli"
-	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/text"
 	"github.com/viewtally/viewtally/jetstream"
 )
-
-// askPatience covers a hub's restart between two files.
-const askPatience = 30 * time.Second
 
 type importer struct {
 	hub      cli.HubFlags
@@ -31,11 +24,9 @@ type importer struct {
 	as, path string
 	again    bool
 
-	command *cobra.Command
-	name    string
-	edge    *edge.Edge
-	client  *api.Client // nil unless the hub is to be asked about each log
-	total   edge.Tally
+	name  string
+	edge  *edge.Edge
+	total edge.Tally
 }
 
 // Import returns the import command.
@@ -44,10 +35,10 @@ func Import() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import [flags] LOG...",
 		Short: "Send whole log files to a hub",
-		Long: `Send whole logs (plain, gzip or zstd; - for standard input), and exit once the
-hub has them. A log is known by its agent, its path and its first lines, so
-importing it again adds nothing. For a copy from elsewhere, say where it came
-from with --as and --path.`,
+		Long: `Send whole logs (plain, gzip, zstd or bzip2; - for standard input), and exit
+once the hub has them. Only requests that the hub lacks are added, even from a
+log that was copied, trimmed or edited. To fill a gap, or for an anonymised
+copy, say where the log came from with --as and --path.`,
 		Example: `  viewtally import /var/log/nginx/access.log*
   viewtally import --as edge1 --path /var/log/nginx/access.log backup/access.log.3.gz`,
 		Args: cli.MatchUse,
@@ -63,7 +54,6 @@ from with --as and --path.`,
 }
 
 func (im *importer) run(command *cobra.Command, args []string) error {
-	im.command = command
 	paths, err := cli.ExpandLogs(args)
 	if err != nil {
 		return err
@@ -74,12 +64,6 @@ func (im *importer) run(command *cobra.Command, args []string) error {
 	}
 	if im.edge, err = edge.New(im.options, invite.ViewerKey); err != nil {
 		return err
-	}
-	if invite.Role == jetstream.Admin && !im.again {
-		if im.client, err = api.Connect(invite); err != nil {
-			return err
-		}
-		defer im.client.Close()
 	}
 	config := agent.ImportConfig{Invite: invite, Name: im.name, Logger: slog.New(warner{command})}
 	progress := cli.Progress(command, paths)
@@ -126,33 +110,7 @@ func (im *importer) scan(ctx context.Context, path string, progress *cli.Progres
 	if im.again {
 		options.Salt = rand.Text()
 	}
-	if im.client != nil {
-		options.Identified = func(source event.Source) error { return im.checkUnknown(ctx, path, source) }
-	}
 	return logfile.Scan(ctx, options, func(_ int, b *event.Batch) error { return send(b) })
-}
-
-// checkUnknown stops a copy of a log from being counted as a log of its own.
-func (im *importer) checkUnknown(ctx context.Context, path string, source event.Source) error {
-	ctx, cancel := context.WithTimeout(ctx, askPatience)
-	defer cancel()
-	request := api.SourceRequest{Agent: im.name, Source: source}
-	known, err := api.Call[api.KnownSource](ctx, im.client, api.SourceSubject, request)
-	for errors.Is(err, api.ErrNoHub) && ctx.Err() == nil {
-		time.Sleep(100 * time.Millisecond)
-		known, err = api.Call[api.KnownSource](ctx, im.client, api.SourceSubject, request)
-	}
-	if err != nil || known.Agent == "" {
-		return err
-	}
-	where := "PATH (the path that it was first read under)"
-	if len(known.Logs) == 1 {
-		where = known.Logs[0]
-	} else if len(known.Logs) > 1 {
-		where = "PATH (one of " + strings.Join(known.Logs[:min(len(known.Logs), 5)], ", ") + ")"
-	}
-	return fmt.Errorf("%s opens like a log that the hub has from agent %s; to add only what is missing, import it with --as %[2]s --path %s; to count it as another log, with --again",
-		path, known.Agent, where)
 }
 
 // A warner prints what a long-running command would log.

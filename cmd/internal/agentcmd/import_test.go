@@ -103,9 +103,10 @@ func TestImportCountsEachLineOnce(t *testing.T) {
 	r.wantImport(20_001, "20,001 events", "--as", "edge1", r.write("access.log.1", lines(0, 20_001)))
 
 	copied := r.write("copy.txt", lines(0, 20_002))
-	r.wantImport(20_001, "--as edge1 --path", copied)
+	r.wantImport(20_002, "The hub has", copied)
 	r.wantImport(20_002, "The hub has", "--as", "edge1", "--path", log, copied)
 	r.wantImport(40_004, "The hub has", "--again", copied)
+	r.wantImport(60_006, "The hub has", "--again", copied)
 }
 
 func TestImportSaysWhatIsWrong(t *testing.T) {

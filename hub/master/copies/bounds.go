@@ -1,0 +1,83 @@
+package copies
+
+import (
+	"iter"
+	"math"
+)
+
+// An interval is a range of times or of positions, with both ends included.
+type interval struct{ first, last uint64 }
+
+var noInterval = interval{first: math.MaxUint64}
+
+func at(value uint64) interval { return interval{value, value} }
+
+func (i interval) join(other interval) interval {
+	return interval{min(i.first, other.first), max(i.last, other.last)}
+}
+
+func (i interval) overlaps(other interval) bool {
+	return max(i.first, other.first) <= min(i.last, other.last)
+}
+
+// Bounds sum up some events of one log.
+type bounds struct {
+	positions, times interval
+	counted          interval // the times of those that are not repeats
+	events           int
+}
+
+var noBounds = bounds{positions: noInterval, times: noInterval, counted: noInterval}
+
+func (b *bounds) add(other bounds) {
+	b.positions = b.positions.join(other.positions)
+	b.times = b.times.join(other.times)
+	b.counted = b.counted.join(other.counted)
+	b.events += other.events
+}
+
+// cover adds some rows, given as three columns.
+func (b *bounds) cover(positions, times, repeats []uint64) {
+	where, when, counted := b.positions, b.times, b.counted
+	for i, position := range positions {
+		where = where.join(at(position))
+		when = when.join(at(times[i]))
+		if repeats[i] == 0 {
+			counted = counted.join(at(times[i]))
+		}
+	}
+	b.positions, b.times, b.counted = where, when, counted
+	b.events += len(positions)
+}
+
+// A timeline finds the numbered things, such as segments, that overlap a time.
+// Neighbours are mostly close in time, so it can pass over whole blocks of them.
+type timeline struct {
+	items, blocks []interval
+}
+
+const blockSize = 128
+
+func (t *timeline) widen(item int, times interval) {
+	for len(t.items) <= item {
+		t.items = append(t.items, noInterval)
+	}
+	for len(t.blocks) <= item/blockSize {
+		t.blocks = append(t.blocks, noInterval)
+	}
+	t.items[item] = t.items[item].join(times)
+	t.blocks[item/blockSize] = t.blocks[item/blockSize].join(times)
+}
+
+// during yields the things that overlap some times, the highest number first.
+func (t *timeline) during(times interval) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for item := len(t.items) - 1; item >= 0; item-- {
+			if !t.blocks[item/blockSize].overlaps(times) {
+				item -= item % blockSize
+			} else if t.items[item].overlaps(times) && !yield(item) {
+				return
+			}
+		}
+	}
+}

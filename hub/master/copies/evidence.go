@@ -1,0 +1,199 @@
+package copies
+
+import "slices"
+
+// A comparison weighs the evidence that one log is a copy of another.
+//
+// Two logs can share requests without being copies. A monitor asks every server
+// for the same file in the same second, and the viewers of a live stream ask for
+// the same segments. So evidence lies in variety and in order, and more is needed
+// where the viewers differ, since a wrong verdict could then lose a view.
+type comparison struct {
+	own   *excerpt
+	other *counterpart
+
+	samePath    bool // one agent read both under one path
+	maybePath   bool // or the other does not say its path
+	sameOpening bool // one agent read both, and they open with the same line
+}
+
+// compare returns the lines of an excerpt that repeat a counted line of another
+// log, and whether the two logs are worth comparing again.
+func compare(own *excerpt, other *counterpart) (repeated []int, related bool) {
+	sameAgent := own.Agent == other.Agent
+	c := comparison{
+		own:         own,
+		other:       other,
+		samePath:    own.samePath(other.log),
+		maybePath:   sameAgent && (own.name == other.name || other.name == 0),
+		sameOpening: sameAgent && own.Source.SameContent(other.Source),
+	}
+	alignment := newAlignment(own, other)
+	exact := alignment.match((*mark).exactKey)
+	proven := c.provenWithViewers(exact)
+	if len(exact) < len(other.lines) {
+		if all := alignment.match((*mark).key); len(all) > len(exact) {
+			proven = slices.Concat(proven, c.provenWithoutViewers(all, len(exact)))
+		}
+	}
+	for _, p := range proven {
+		// Only a line that counts can stand in for another, or else a request could end up counted nowhere.
+		if !p.other.repeat {
+			repeated = append(repeated, p.line)
+		}
+	}
+	const young = 64
+	return repeated, len(proven) > 0 || len(own.lines) < young && (len(exact) > 0 || c.samePath)
+}
+
+// provenWithViewers returns those pairs of the same viewer that are shown to be one request.
+func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
+	// Two files of one path share requests only in the moments around a rotation.
+	const rotation = 60_000
+	if c.samePath && (c.sameOpening && hasDistinct(pairs, 3, fetches) || hasDistinct(pairs, 16, fetches) && length(pairs) > rotation) {
+		return pairs
+	}
+	fewest := 3
+	if c.sameOpening {
+		fewest = 1
+	}
+	for stretch := range stretches(pairs) {
+		switch {
+		case hasRun(stretch, isTraffic), hasDistinct(stretch, 32, viewers) && hasDistinct(stretch, 32, requests):
+			if mostlyInOrder(pairs) {
+				return pairs
+			}
+			proven = append(proven, stretch...)
+		case c.isWholeOverlap(stretch) && hasDistinct(stretch, fewest, fetches):
+			proven = append(proven, stretch...)
+		default:
+			for run := range runs(stretch) {
+				if slices.ContainsFunc(run, func(p pair) bool { return p.own.repeat || p.other.repeat }) {
+					proven = append(proven, run...)
+				}
+			}
+		}
+	}
+	return proven
+}
+
+// isTraffic reports whether a run is more than a few monitors would make.
+func isTraffic(run []pair) bool {
+	return hasDistinct(run, 16, fetches) && hasDistinct(run, 3, viewers) && hasDistinct(run, 3, requests)
+}
+
+// provenWithoutViewers returns those pairs that are shown to be one request although
+// the addresses or the viewer key may differ. So many of them have the same viewer.
+func (c *comparison) provenWithoutViewers(pairs []pair, sameViewer int) (proven []pair) {
+	convincing := func(run []pair) bool {
+		// No live stream has this many folders at once.
+		manyVideos := hasDistinct(run, 32, moments) && hasDistinct(run, 12, folders)
+		return manyVideos || c.maybePath && hasDistinct(run, 16, moments) && hasDistinct(run, 3, seconds)
+	}
+	for stretch := range stretches(pairs) {
+		switch {
+		case hasRun(stretch, convincing):
+			if 2*sameViewer < len(pairs) && mostlyInOrder(pairs) {
+				return pairs
+			}
+			proven = append(proven, stretch...)
+		case c.maybePath && c.isWholeOverlap(stretch) && hasDistinct(stretch, 3, moments):
+			// At a rotation, the second that ends one file looks like the same second in the next.
+			if hasDistinct(stretch, 3, seconds) || c.opensOwn(stretch) && c.opensOther(stretch) {
+				proven = append(proven, stretch...)
+			}
+		}
+	}
+	return proven
+}
+
+// isWholeOverlap reports whether a stretch runs from where either log starts to
+// where either ends, mostly line for line. Nothing then tells the two logs apart.
+func (c *comparison) isWholeOverlap(stretch []pair) bool {
+	last := stretch[len(stretch)-1]
+	closes := last.own.position == c.own.positions.last || last.other.position == c.other.positions.last
+	if !closes || !c.opensOwn(stretch) && !c.opensOther(stretch) {
+		return false
+	}
+	edits := -1
+	for range runs(stretch) {
+		edits++
+	}
+	return 3*edits <= changes(stretch)
+}
+
+func (c *comparison) opensOwn(stretch []pair) bool {
+	return stretch[0].own.position == c.own.positions.first
+}
+
+func (c *comparison) opensOther(stretch []pair) bool {
+	return stretch[0].other.position == c.other.positions.first
+}
+
+// mostlyInOrder reports whether a stretch ends at no more than one pair in ten,
+// other than at lines that were changed in place. What one proves then holds for all.
+func mostlyInOrder(pairs []pair) bool {
+	breaks, start := 0, 0
+	for stretch := range stretches(pairs) {
+		if start > 0 && !sameDistance(pairs[start-1], pairs[start]) {
+			breaks++
+		}
+		start += len(stretch)
+	}
+	return 10*breaks <= changes(pairs)
+}
+
+// changes counts the pairs that differ from the one before. Identical lines are
+// in order by any matching, so they are no evidence of it.
+func changes(pairs []pair) (n int) {
+	for i := 1; i < len(pairs); i++ {
+		if pairs[i].other.exactKey() != pairs[i-1].other.exactKey() {
+			n++
+		}
+	}
+	return n
+}
+
+func hasRun(stretch []pair, convincing func(run []pair) bool) bool {
+	for run := range runs(stretch) {
+		if convincing(run) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasDistinct reports whether some pairs show at least n different values of a trait.
+func hasDistinct(pairs []pair, n int, trait func(*mark) uint64) bool {
+	if len(pairs) < n {
+		return false
+	}
+	seen := make([]uint64, 0, 32)
+	for _, p := range pairs {
+		if value := trait(&p.other.mark); !slices.Contains(seen, value) {
+			seen = append(seen, value)
+		}
+		if len(seen) == n {
+			return true
+		}
+	}
+	return false
+}
+
+// The traits of a line. A fetch is one viewer's request at whatever time, so all
+// of a monitor's are one. A moment is a request at one time, by whatever viewer.
+func fetches(m *mark) uint64  { return uint64(m.viewer)<<32 | uint64(m.request) }
+func moments(m *mark) uint64  { return m.key() }
+func requests(m *mark) uint64 { return uint64(m.request) }
+func viewers(m *mark) uint64  { return uint64(m.viewer) }
+func folders(m *mark) uint64  { return uint64(m.folder) }
+func seconds(m *mark) uint64  { return m.time / 1000 }
+
+// length returns the milliseconds from the earliest pair to the latest.
+func length(pairs []pair) uint64 {
+	times := noInterval
+	for _, p := range pairs {
+		times = times.join(at(p.own.time))
+	}
+	return times.last - times.first
+}
