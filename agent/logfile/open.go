@@ -59,14 +59,6 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
-// ExplainDenied adds the remedy to an error that says a log may not be read.
-func ExplainDenied(err error) error {
-	if errors.Is(err, os.ErrPermission) {
-		return fmt.Errorf("%w; run as a user who may read it, such as one in the log's group (often adm)", err)
-	}
-	return err
-}
-
 // NewFile is Open for a log that is open already, and that Close leaves open.
 func NewFile(stored io.Reader) (*File, error) {
 	f := &File{stored: countingReader{Reader: stored}}
