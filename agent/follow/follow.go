@@ -61,22 +61,17 @@ type Follower struct {
 	opened  int // descriptors held
 	maxOpen int
 
-	waiter         *waiter
-	active, polled map[*log]bool
-	nextPoll       time.Time
-	searching      map[*file]bool // those that may have a search
+	roster    *roster // while it runs
+	scans     schedule
+	searching map[*file]bool    // those that may have a search
+	problems  map[string]string // those on the board, by subject
 
-	scanned  time.Time // when the last scan ended
-	scanTook time.Duration
-	scanCost time.Duration     // the shorter of the last two, since a busy machine stretches some
-	problems map[string]string // those on the board, by subject
-
-	nextScan, committed, flushed time.Time
-	dirty                        map[event.Source]bool // cursors to store or delete
-	abandoned                    bool                  // a commit was given up, so the cursors are ahead of the spool
-	// lastCopy says that a file has been deleted, emptied or moved out of sight. Its
-	// events could not be read again after a crash, so the spool may not just hold them.
-	lastCopy bool
+	committed, flushed time.Time
+	dirty              map[event.Source]bool // cursors to store or delete
+	abandoned          bool                  // a commit was given up, so the cursors are ahead of the spool
+	// urgent says that a crash could not be made good by reading again, as when a file has
+	// been deleted, emptied or moved out of sight. The spool may then not just hold events.
+	urgent bool
 
 	reader    *edge.Reader
 	lines     *logfile.Lines // for plain files, which start afresh at each turn
@@ -98,8 +93,7 @@ func New(options Options) (*Follower, error) {
 	f := &Follower{
 		Options: options, maxOpen: descriptorShare(),
 		logs: map[string]*log{}, files: map[fileID]*file{}, cursors: map[event.Source]*cursor{}, dirty: map[event.Source]bool{},
-		alike: map[[8]byte][]*cursor{}, active: map[*log]bool{}, polled: map[*log]bool{}, searching: map[*file]bool{},
-		again:  map[*cursor]bool{},
+		alike: map[[8]byte][]*cursor{}, searching: map[*file]bool{}, again: map[*cursor]bool{},
 		reader: options.Edge.NewReader(), lines: logfile.NewLines(nil), hash: options.Edge.KeyedHash(),
 	}
 	f.Logs = nil
@@ -137,8 +131,8 @@ func (f *Follower) Status() Status { return *f.status.Load() }
 // Run follows the logs until ctx ends. Whatever goes wrong with one becomes a
 // warning, and is tried again.
 func (f *Follower) Run(ctx context.Context) {
-	f.waiter = newWaiter()
-	defer f.waiter.close()
+	f.roster = newRoster()
+	defer f.roster.waiter.close()
 	defer f.stop()
 	for ctx.Err() == nil {
 		f.look()
@@ -151,9 +145,9 @@ func (f *Follower) Run(ctx context.Context) {
 		case progress == behind:
 		case progress == caughtUp || !f.packer.Empty():
 			wait.For(ctx, f.busyPause())
-		case len(f.active) == 0:
+		case len(f.roster.active) == 0:
 			f.shrink()
-			f.waiter.wait(ctx, f.idlePause())
+			f.roster.wait(ctx, min(time.Until(f.scans.next), scanEvery))
 		}
 	}
 }
@@ -169,12 +163,12 @@ const (
 
 // readLogs gives each active log a turn, so that one's backlog holds up no other.
 func (f *Follower) readLogs(ctx context.Context) (all progress) {
-	for l := range f.active {
+	for l := range f.roster.active {
 		p := f.readLog(ctx, l)
 		if p == nothingNew {
-			f.quieten(l)
+			f.roster.quieten(l)
 		} else {
-			f.unwatch(l)
+			f.roster.unwatch(l)
 		}
 		all = max(all, p)
 	}
@@ -200,7 +194,7 @@ func (f *Follower) readLog(ctx context.Context, l *log) (all progress) {
 
 func (f *Follower) commitIsDue() bool {
 	switch {
-	case f.lastCopy:
+	case f.urgent:
 		return true
 	case f.packer.Empty():
 		return len(f.dirty) > 0 && time.Since(f.committed) >= marksEvery
@@ -218,15 +212,18 @@ func (f *Follower) busyPause() time.Duration {
 // commit waits for as long as the spool is full. Meanwhile it opens each new
 // file, so that rotation cannot delete one unread.
 func (f *Follower) commit(ctx context.Context) {
+	if f.abandoned {
+		return
+	}
 	if f.committed = time.Now(); !f.packer.Empty() {
 		f.flushed = f.committed
 	}
 	f.grown = f.grown || f.packer.Packed() > 0
 	batches, marks := f.packer.Take(), f.takeMarks()
-	if !f.lastCopy && f.Spool.Hold(batches, marks) {
+	if !f.urgent && f.Spool.Hold(batches, marks) {
 		return
 	}
-	f.lastCopy = false
+	f.urgent = false
 	if f.Spool.CommitPatiently(ctx, batches, marks, f.look) != nil {
 		f.abandoned = true
 	}

@@ -43,7 +43,7 @@ func (f *Follower) read(file *file) progress {
 	err := f.turn(file)
 	if c.Lines != before {
 		f.dirty[c.source] = true
-		f.lastCopy = f.lastCopy || !file.listed
+		f.urgent = f.urgent || !file.listed
 	}
 	switch {
 	case err == nil:
@@ -156,6 +156,7 @@ func (f *Follower) fork(file *file) {
 			"from its start; that can repeat requests, but adds no views; only append to a log, or rotate it")
 	}
 	file.twin++
+	f.urgent = true // after a crash, the files might be told apart in another order
 	f.bind(file)
 }
 
@@ -165,10 +166,10 @@ func (f *Follower) fail(file *file, err error) {
 	switch {
 	case errors.Is(err, errReplaced):
 		f.forget(file)
-		f.askForScan() // for the copy, if one was made
-		f.lastCopy = true
+		f.scans.hasten() // for the copy, if one was made
+		f.urgent = true
 	case errors.Is(err, errMoved):
-		f.askForScan()
+		f.scans.hasten()
 		file.notBefore = time.Now().Add(busyPoll)
 	case ofSystem:
 		file.failing, file.notBefore = true, time.Now().Add(settleTime)

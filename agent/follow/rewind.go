@@ -3,7 +3,6 @@ package follow
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/viewtally/viewtally/internal/event"
@@ -95,7 +94,7 @@ func (f *Follower) expire(sources []event.Source) {
 		if expired[file.cursor] {
 			f.stopUnpacking(file)
 			file.due = true
-			f.activate(file.log)
+			f.roster.activate(file.log)
 		}
 	}
 }
@@ -109,13 +108,5 @@ func (f *Follower) mayGiveMore() bool {
 			return true
 		}
 	}
-	// A log with a file that is due is always in one of these.
-	for _, logs := range []map[*log]bool{f.active, f.polled} {
-		for l := range logs {
-			if slices.ContainsFunc(l.files, func(file *file) bool { return file.due && f.again[file.cursor] }) {
-				return true
-			}
-		}
-	}
-	return false
+	return f.roster.hasDue(func(file *file) bool { return f.again[file.cursor] })
 }

@@ -10,16 +10,6 @@ import (
 	"github.com/viewtally/viewtally/agent/edge"
 )
 
-const (
-	// scanEvery is how often folders are listed when nothing hints at a change.
-	scanEvery = time.Second
-	// Where a scan is slow, the pause after it is so many times as long: as a rule,
-	// and when a rotation asks for one.
-	scanPause, hastyScanPause = 400, 4
-	// The pause is at most the longer of these.
-	slowestScan, slowestScanPerFile = 10 * time.Second, 10 * time.Millisecond
-)
-
 // A log is all the files that share a base path.
 type log struct {
 	base    string
@@ -35,19 +25,21 @@ type log struct {
 
 // look finds out which files have changed, and which log each now holds.
 func (f *Follower) look() {
-	f.rouse()
-	for l := range f.active {
+	if missed := f.roster.rouse(); missed {
+		f.scans.hasten()
+	}
+	for l := range f.roster.active {
 		for _, file := range l.files {
 			f.observeOpen(file)
 		}
 		if f.hasRotated(l) {
-			f.askForScan()
+			f.scans.hasten()
 		}
 	}
-	if !time.Now().Before(f.nextScan) {
+	if f.scans.isDue() {
 		f.scan()
 	}
-	for l := range f.active {
+	for l := range f.roster.active {
 		for _, file := range l.files {
 			if file.due && file.cursor == nil && !time.Now().Before(file.notBefore) {
 				f.identify(file)
@@ -78,14 +70,9 @@ func (f *Follower) hasRotated(l *log) bool {
 	return false
 }
 
-// askForScan brings the next scan forward. Logs that are rotated one after another share one.
-func (f *Follower) askForScan() {
-	f.nextScan = f.scanned.Add(hastyScanPause * f.scanCost)
-}
-
 // scan brings the logs and their files in line with the folders.
 func (f *Follower) scan() {
-	defer f.scheduleScan(time.Now())
+	began := time.Now()
 	found := f.lister.list(f.Logs, f.knownBases())
 	for _, l := range f.logs {
 		l.files, l.current, l.awaited = nil, nil, false
@@ -103,7 +90,7 @@ func (f *Follower) scan() {
 	for _, s := range found.sightings {
 		f.sight(s)
 	}
-	f.lastCopy = f.lastCopy || slices.ContainsFunc(listed, func(file *file) bool { return !file.listed && file.cursor != nil })
+	f.urgent = f.urgent || slices.ContainsFunc(listed, func(file *file) bool { return !file.listed && file.cursor != nil })
 	for id, file := range f.files {
 		if !file.listed {
 			f.observeOpen(file) // for what was written just before it went
@@ -122,32 +109,20 @@ func (f *Follower) scan() {
 	f.reviewCursors()
 	f.warn(found.problems)
 	f.publishStatus(f.logNames())
-}
-
-func (f *Follower) scheduleScan(began time.Time) {
-	took := time.Since(began)
-	f.scanned, f.scanCost, f.scanTook = time.Now(), min(took, f.scanTook), took
-	longest := max(slowestScan, time.Duration(len(f.files))*slowestScanPerFile)
-	f.nextScan = f.scanned.Add(min(max(scanEvery, scanPause*f.scanCost), longest))
+	f.scans.note(began, len(f.files))
 }
 
 // review acts on what a scan has found of a log.
 func (f *Follower) review(l *log) {
 	if len(l.files) == 0 && !l.awaited {
-		f.unwatch(l)
 		delete(f.logs, l.base)
-		delete(f.active, l)
-		delete(f.polled, l)
+		f.roster.drop(l)
 		return
 	}
 	slices.SortFunc(l.files, func(a, b *file) int {
 		return cmp.Or(cmp.Compare(a.stamp.Modified, b.stamp.Modified), cmp.Compare(a.id.inode, b.id.inode))
 	})
-	if !l.watching || !slices.Equal(l.watches, l.watchable()) {
-		f.activate(l)
-	} else if l.current == nil || slices.ContainsFunc(l.files, (*file).needsLook) {
-		f.active[l] = true
-	}
+	f.roster.review(l)
 }
 
 func (f *Follower) knownBases() []string {

@@ -1,10 +1,8 @@
 package follow
 
 import (
-	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/fsnotify/fsnotify"
 )
@@ -79,15 +77,6 @@ func (w *waiter) unwatch(path string, l *log) {
 	if owner, known := w.watched[path]; known && owner == l {
 		_ = w.watcher.Remove(path) // renaming or deleting a file has removed it already
 		delete(w.watched, path)
-	}
-}
-
-// wait sleeps until a watched file is touched, or for a pause at most.
-func (w *waiter) wait(ctx context.Context, pause time.Duration) {
-	select {
-	case <-w.woken:
-	case <-time.After(pause):
-	case <-ctx.Done():
 	}
 }
 
