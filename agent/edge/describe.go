@@ -8,6 +8,7 @@ import (
 	"github.com/viewtally/viewtally/internal/cmcd"
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/media"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 var (
@@ -40,7 +41,7 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 		r.noteSkipped(path, query)
 		return class, errNotMedia
 	}
-	e.Kind, e.Path, e.Params, e.CMCD = r.evidence.kind(), path, nil, nil
+	e.Kind, e.Path, e.Params, e.CMCD = r.evidence.kind(class), path, nil, nil
 	if len(query) > 0 || len(record.CMCD) > 0 {
 		r.params = filters.appendParams(r.params[:0], query)
 		e.Params, e.CMCD = r.params, r.keptCMCD(query, record.CMCD)
@@ -79,7 +80,10 @@ func (r *Reader) findEvidence(path, query []byte, isBeacon bool) (media.Class, e
 	if path == nil {
 		return media.Other, noEvidence
 	}
-	hidden := hidesItsType(path)
+	hidden, product := hidesItsType(path), media.Other
+	if hidden {
+		product = naming.ProductClass(path)
+	}
 	found, decisive := noEvidence, false
 	if len(r.record.ContentType) > 0 {
 		found, decisive = evidenceOfType(r.record.ContentType)
@@ -88,10 +92,14 @@ func (r *Reader) findEvidence(path, query []byte, isBeacon bool) (media.Class, e
 	switch {
 	case found == byManifestType:
 		return media.Manifest, found
+	case product == media.Manifest: // whose type may be plain XML
+		return product, byProduct
 	case keep != nil && keep.match(path):
 		return media.Other, byOperator
 	case decisive || !hidden:
 		return media.Other, found
+	case product != media.Other:
+		return media.Other, byProduct
 	case isBeacon:
 		return media.Other, byBeacon
 	}

@@ -43,13 +43,16 @@ type Edge struct {
 	countries   *countryDatabase // nil without --geoip
 	key         []byte
 	k0, k1      uint64
+	secretKey   [2]uint64 // for stand-ins
 	selection   uint64
 }
 
 // New checks the options and returns their Edge. Without a viewer key it draws
-// a random one, which suits figures that are never stored.
+// a random one, which suits figures that are never stored. Stand-ins then have
+// a fixed key, so that a report gives a video the same id each time.
 func New(options Options, viewerKey []byte) (*Edge, error) {
-	if len(viewerKey) == 0 {
+	isStored := len(viewerKey) > 0
+	if !isStored {
 		viewerKey = make([]byte, keySize)
 		rand.Read(viewerKey)
 	}
@@ -63,6 +66,9 @@ func New(options Options, viewerKey []byte) (*Edge, error) {
 
 		viewerField: options.Viewer,
 		selection:   selectionOf(options),
+	}
+	if isStored {
+		e.secretKey = [2]uint64{e.k0, e.k1}
 	}
 	var err error
 	if e.format, err = logformat.Compile(options.Format); err != nil {

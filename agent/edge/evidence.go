@@ -7,6 +7,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent/logformat"
 	"github.com/viewtally/viewtally/internal/event"
+	"github.com/viewtally/viewtally/internal/media"
 )
 
 // An evidence is what shows that a request was for media or a manifest.
@@ -28,7 +29,7 @@ const (
 // String explains the evidence, unless it is plain to see.
 func (e evidence) String() string {
 	return [...]string{
-		byProduct:      "the path of a known product's media",
+		byProduct:      "a known product serves media there",
 		byOperator:     "matches --keep",
 		byBeacon:       "a page played it",
 		byMediaType:    "its content type is video or audio",
@@ -39,11 +40,11 @@ func (e evidence) String() string {
 	}[e]
 }
 
-func (e evidence) kind() event.Kind {
-	switch e {
-	case byExtension, byProduct:
+func (e evidence) kind(class media.Class) event.Kind {
+	switch {
+	case e == byExtension:
 		return event.Request
-	case byManifestType:
+	case class == media.Manifest:
 		return event.KeptManifest
 	}
 	return event.KeptRequest

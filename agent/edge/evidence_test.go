@@ -61,6 +61,56 @@ func TestMediaIsKnownByHowItIsFetched(t *testing.T) {
 	}
 }
 
+func TestALoggedContentTypeDecides(t *testing.T) {
+	const format = `$remote_addr [$time_local] "$request" $status $body_bytes_sent "$http_user_agent" "$sent_http_content_type"`
+	reader := newEdge(t, edge.Options{Format: format}).NewReader()
+	const skipped = event.Kind(255)
+	for _, tc := range []struct {
+		path        string
+		status      int
+		contentType string
+		want        event.Kind
+	}{
+		{"/radio", 200, "Audio/MPEG", event.KeptRequest},
+		{"/v/1.bin", 200, "video/mp2t", event.KeptRequest},
+		{"/v/list", 200, "application/vnd.apple.mpegURL; charset=utf-8", event.KeptManifest},
+		{"/v/list", 200, "application/dash+xml", event.KeptManifest},
+		{"/v/42", 206, "application/octet-stream", event.KeptRequest},
+		{"/v/42", 200, "application/octet-stream", skipped},
+		{"/v/42", 206, "application/zip", skipped},
+		{"/v/a.m3u8", 200, "text/plain", event.Request},
+	} {
+		line := fmt.Sprintf(`203.0.113.7 [02/Jan/2027:13:25:14 +0000] "GET %s HTTP/1.1" %d 4373630 "%s" "%s"`,
+			tc.path, tc.status, chrome, tc.contentType)
+		e := event.Event{Kind: skipped}
+		if outcome := reader.Line([]byte(line), &e); e.Kind != tc.want || (outcome == edge.Skipped) != (tc.want == skipped) {
+			t.Errorf("%s: got outcome %d and kind %d, want kind %d", line, outcome, e.Kind, tc.want)
+		}
+	}
+	if warnings := reader.Tally().Warnings("access.log"); len(warnings) > 0 {
+		t.Errorf("got the warnings %q", warnings)
+	}
+}
+
+func TestAKnownProductsPathsAreKeptWithoutTheirSecrets(t *testing.T) {
+	reader := newEdge(t, edge.Options{}).NewReader()
+	for _, tc := range []struct {
+		line string
+		kind event.Kind
+		path string
+	}{
+		{fetch("/Audio/"+digest+"/universal?a=1", 404, 2, "curl/8"), event.KeptRequest, "/Audio/" + digest + "/universal"},
+		{fetch("/live/user7/0Q0CpDqs22/20417.m3u8", 200, 900, vlc), event.Request, "/live/signed-#/signed-#/20417.m3u8"},
+		{fetch("/a.ism/Manifest", 200, 900, chrome), event.KeptManifest, "/a.ism/Manifest"},
+		{fetch("/s/SECRETabcde1234/download", 206, 4_373_630, vlc), event.KeptRequest, "/s/signed-#/download"},
+		{fetch("/s/SECRETabcde1234/download/a.mp4", 200, 900, chrome), event.Request, "/s/signed-#/download/a.mp4"},
+	} {
+		if e := keep(t, reader, tc.line); e.Kind != tc.kind || abridged(e.Path) != tc.path {
+			t.Errorf("%s: got %s of kind %d", tc.line, e.Path, e.Kind)
+		}
+	}
+}
+
 func TestWarningsNameTheFlagThatMendsThem(t *testing.T) {
 	const large = 1_843_200
 	lines := func(status int, agent string, targets ...string) (all []string) {

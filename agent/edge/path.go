@@ -12,6 +12,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent/logformat"
 	"github.com/viewtally/viewtally/internal/media"
+	"github.com/viewtally/viewtally/internal/naming"
 )
 
 var (
@@ -43,13 +44,18 @@ func isMedia(path []byte) bool {
 	return class != media.Other
 }
 
+func isSegment(path []byte) bool {
+	class, _ := media.Classify(path)
+	return class == media.Segment
+}
+
 // A pathScrubber replaces the secrets in requests' paths with stand-ins. These
 // are keyed hashes, because a secret may be all that tells two videos apart.
 type pathScrubber struct {
 	edge   *Edge
 	record *logformat.Record // the current request
 
-	folders [1 << 11]memo
+	folders [1 << 12]memo
 	// circumstantial is set when a verdict rests on who made the request, or when, and so cannot be remembered.
 	circumstantial bool
 }
@@ -58,6 +64,12 @@ type pathScrubber struct {
 // the path's length without a media extension.
 func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) []byte {
 	file, plain := splitFile(path[:stem])
+	// For most files the folder alone, which is remembered, shows whether a known product has secrets there.
+	if stem == len(path) || isDigit(path[file]) && !isSegment(path) {
+		extension := len(path) - stem
+		path = p.withoutProductSecrets(path)
+		file, plain = splitFile(path[:len(path)-extension])
+	}
 	folder := path[:file]
 	hash := maphash.Bytes(seed, folder)
 	slot := &p.folders[hash%uint64(len(p.folders))]
@@ -82,6 +94,7 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) []byte {
 
 // scrubFolder takes a path up to its last slash.
 func (p *pathScrubber) scrubFolder(path []byte) []byte {
+	path = p.withoutProductSecrets(path)
 	if !mayHoldSecret(path) {
 		return path
 	}
@@ -104,6 +117,21 @@ func (p *pathScrubber) scrubFolder(path []byte) []byte {
 		scrubbed = append(scrubbed, '/')
 	}
 	return scrubbed
+}
+
+func (p *pathScrubber) withoutProductSecrets(path []byte) []byte {
+	var scrubbed []byte
+	done := 0
+	for _, span := range naming.ProductSecrets(path) {
+		if secret := path[span[0]:span[1]]; string(secret) != redacted && !media.IsStandIn(view(secret)) {
+			scrubbed = p.edge.appendStandIn(append(scrubbed, path[done:span[0]]...), secret)
+			done = span[1]
+		}
+	}
+	if scrubbed == nil {
+		return path
+	}
+	return append(scrubbed, path[done:]...)
 }
 
 // isSecret reports whether a part of a path, as it was sent, is a signature or has the client's address.
@@ -199,7 +227,7 @@ func (p *pathScrubber) appendWithoutEmail(dst, part []byte) []byte {
 // hashSecret gives a secret the same hash whether or not it was percent-encoded.
 func (e *Edge) hashSecret(secret []byte) uint64 {
 	hashed := append(make([]byte, 0, 256), secretDomain...)
-	return siphash.Hash(e.k0, e.k1, logformat.AppendDecoded(hashed, secret, '%'))
+	return siphash.Hash(e.secretKey[0], e.secretKey[1], logformat.AppendDecoded(hashed, secret, '%'))
 }
 
 func (e *Edge) appendStandIn(dst, secret []byte) []byte {

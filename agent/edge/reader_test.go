@@ -117,6 +117,7 @@ func TestBadOptionsNameFlagAndRemedy(t *testing.T) {
 		"--keep-param: give the":            {KeepParams: []string{"?id="}},
 		`--trust-proxy: "cdn" is not`:       {TrustProxy: []string{"cdn"}},
 		`--host: "a b" is not`:              {Host: "a b"},
+		"--viewer: ":                        {Viewer: "$"},
 		"--geoip reader_test.go: ":          {GeoIP: "reader_test.go"},
 	} {
 		if _, err := edge.New(options, testKey); err == nil || !strings.HasPrefix(err.Error(), want) {
@@ -126,6 +127,9 @@ func TestBadOptionsNameFlagAndRemedy(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
+	signedIn := func(user string) string {
+		return strings.Replace(from("10.0.0.1", "VLC", "-"), "- - ", "- "+user+" ", 1)
+	}
 	for _, tc := range []struct {
 		name string
 		line func(i int) string
@@ -135,6 +139,9 @@ func TestWarnings(t *testing.T) {
 		{"viewers on a local network", func(i int) string { return from(fmt.Sprint("10.0.0.", i%3), "VLC", "-") }, ""},
 		{"one viewer on the internet", func(int) string { return from("203.0.113.7", "VLC", "-") }, ""},
 		{"a proxy without the field", func(i int) string { return from(fmt.Sprint("10.0.0.", min(i%8, 1)), "VLC", "-") }, "$http_x_forwarded_for"},
+		{"users behind one router", func(i int) string { return signedIn(fmt.Sprint("student", i%25)) }, ""},
+		{"one password for all behind a proxy", func(int) string { return signedIn("guest") }, "$http_x_forwarded_for"},
+		{"an error log", func(int) string { return "2027/01/02 13:25:14 [error] 7#7: *1 open() failed" }, "give its access log"},
 		{"Cloudflare without the field", func(i int) string { return from(fmt.Sprint("172.70.1.", i), "VLC", "-") }, "real_ip_header"},
 		{"no media", func(int) string { return get("/index.html", "-") }, "--keep"},
 		{"only manifests", func(int) string { return get("/a.m3u8", "-") }, "count_manifests"},

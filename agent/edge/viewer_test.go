@@ -3,6 +3,7 @@ package edge_test
 import (
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/viewtally/viewtally/agent/edge"
@@ -79,5 +80,38 @@ func TestViewersAreToldApart(t *testing.T) {
 	}
 	if len(viewers) != many {
 		t.Errorf("got %d viewers, want %d", len(viewers), many)
+	}
+}
+
+func TestAUserHashesLikeAnApplicationsViewer(t *testing.T) {
+	anonymous := keep(t, newEdge(t, edge.Options{}).NewReader(), from("203.0.113.7", "VLC", "-"))
+	for _, tc := range []struct {
+		field, user, query, want string
+		isViewer                 bool
+	}{
+		{"", "-", "?uid=42", "", false},
+		{"", "ada", "?uid=42", "ada", false},
+		{"$remote_user", "ada", "", "ada", true},
+		{"$arg_uid", "ada", "?uid=4%202", "4 2", true},
+		{"$arg_uid", "ada", "", "ada", false},
+	} {
+		e := newEdge(t, edge.Options{Viewer: tc.field})
+		var want uint64
+		if tc.want != "" {
+			want = e.MessageViewer([]byte(tc.want))
+		}
+		line := strings.NewReplacer("- - [", "- "+tc.user+" [", ".mp4", ".mp4"+tc.query).Replace(from("203.0.113.7", "VLC", "-"))
+		if got := keep(t, e.NewReader(), line); got.User != want || got.UserIsViewer != tc.isViewer || got.Viewer != anonymous.Viewer {
+			t.Errorf("%+v: got the user %x (%v) and the viewer %x", tc, got.User, got.UserIsViewer, got.Viewer)
+		}
+	}
+}
+
+func TestADurationIsKeptWhereItIsLogged(t *testing.T) {
+	reader := newEdge(t, edge.Options{}).NewReader()
+	for suffix, want := range map[string]event.Duration{"": 0, " 0.004": event.Brief, " 5400.250": event.DurationOf(5_400_000, false)} {
+		if got := keep(t, reader, get("/a.mp4", "-")+suffix).Duration; got != want {
+			t.Errorf("with %q: got %d, want %d", suffix, got, want)
+		}
 	}
 }

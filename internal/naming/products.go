@@ -32,6 +32,11 @@ func pattern(expression string) *regexp.Regexp {
 // jellyfinItem captures the five parts of an id, which comes with and without dashes.
 const jellyfinItem = `/([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})`
 
+// xtreamAccount captures a user and a password before a stream's number. Other sites have paths of this
+// depth too, so the user must have a digit, and the password must change twice between cases or digits.
+var xtreamAccount = pattern(`^/(?:live|movie|series)/(\w*\d\w*)/((?:[[:alnum:]]*(?:[a-z][A-Z\d]|\d[A-Za-z]|[A-Z]\d)){2}[[:alnum:]]*)` +
+	`/\d{5,}\.(?:m3u8|mp4|mkv|avi)$`)
+
 // products has one row for each layout.
 var products = []product{
 	{
@@ -95,9 +100,12 @@ var products = []product{
 	},
 	{
 		name: "Xtream Codes", sign: "/hlsr/",
-		video: pattern(`^/hlsr/[^/]+/[^/]+/[^/]+/(\d+)/`), id: "/live/$1",
+		video: pattern(`^/hlsr/(?:[^/]+/[^/]+/[^/]+/)?(\d+)/`), id: "/live/$1",
 		secret: pattern(`^/hlsr/([^/]+)/([^/]+)/([^/]+)/\d+/`),
 	},
+	{name: "Xtream Codes", sign: "/live/", secret: xtreamAccount},
+	{name: "Xtream Codes", sign: "/movie/", secret: xtreamAccount},
+	{name: "Xtream Codes", sign: "/series/", secret: xtreamAccount},
 	{
 		name: "Nextcloud", sign: "/s/",
 		video: pattern(`^.*/s/[^/]+/download(?:/.*)?$`), id: "$0",
@@ -155,6 +163,8 @@ func ProductClass(path []byte) media.Class {
 }
 
 // ProductSecrets returns where a known product's path has secrets, in order.
+// To save time, the edge passes only the folder of a segment, and of any other
+// file with a media extension whose name does not begin with a digit.
 func ProductSecrets(path []byte) (spans [][2]int) {
 	for p := range productsOf(path) {
 		if p.secret == nil {
