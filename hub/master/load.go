@@ -69,6 +69,7 @@ func (d *Dataset) loadSegments(ctx context.Context) error {
 		data, err := d.segments.Read(ctx, number, &buffer)
 		if errors.Is(err, streams.ErrNoCopy) {
 			d.seals, d.stats.Lost = append(d.seals, seal{}), append(d.stats.Lost, number)
+			d.copies.Forget(number)
 			continue
 		}
 		if err != nil {

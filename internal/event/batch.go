@@ -19,7 +19,7 @@ type Batch struct {
 	// One value a row. Folder and File together are the path. Bytes is one
 	// more than the response's size, so that zero stands for unknown.
 	Position, Time, File, Status, Bytes, CMCD, Duration Column
-	// Repeat is set by the hub. It is 1 for a request that another source had
+	// Repeat is set by the hub. It is not 0 for a request that another source had
 	// given already, which is stored and never counted.
 	Repeat Column
 

@@ -124,8 +124,7 @@ func (w *world) rotate(ctx context.Context) error {
 		e.Kill()
 	}
 	err := w.feed()
-	e.rotations++
-	old := fmt.Sprintf("%s-%s", e.log, time.Date(2024, time.January, e.rotations, 0, 0, 0, 0, time.UTC).Format("20060102"))
+	old := e.nextRotation()
 	content, unread := os.ReadFile(e.log)
 	if way == 0 {
 		err = errors.Join(err, unread, os.WriteFile(old, content, 0o600), os.Truncate(e.log, 0))
@@ -144,9 +143,15 @@ func (w *world) rotate(ctx context.Context) error {
 	return err
 }
 
+// nextRotation returns the name that the log gets when it is next rotated.
+func (e *edge) nextRotation() string {
+	e.rotations++
+	return fmt.Sprintf("%s-%s", e.log, time.Date(2024, time.January, e.rotations, 0, 0, 0, 0, time.UTC).Format("20060102"))
+}
+
 func (w *world) importAgain(ctx context.Context) error {
 	e := w.anyEdge()
-	_, err := w.Run(ctx, "import", "--as", e.name, e.log)
+	_, err := w.Run(ctx, "import", "--as", e.agent, e.log)
 	return err
 }
 

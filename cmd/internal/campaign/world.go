@@ -41,9 +41,10 @@ type world struct {
 // An edge is an agent, its log, and its link to the hub.
 type edge struct {
 	*rig.Process
-	name, log, http string
-	link            *link
-	rotations       int
+	name, log, http    string
+	agent              string // the name that the hub knows it by
+	link               *link
+	rotations, renames int
 }
 
 // newWorld starts everything. The caller must close the result, even after an error.
@@ -86,7 +87,7 @@ func (w *world) mount(name string) {
 }
 
 func (w *world) addEdge(ctx context.Context, name string) (err error) {
-	e := &edge{name: name, log: w.Path(name + ".log")}
+	e := &edge{name: name, agent: name, log: w.Path(name + ".log")}
 	if e.link, err = newLink(w.Address); err != nil {
 		return err
 	}

@@ -67,12 +67,11 @@ func Flagged(b *event.Batch) (rows []bool) {
 
 // flagRows carries the flags of a piece's marks over to its batch and its bounds.
 func (p *piece) flagRows(b *event.Batch) {
-	p.counted = noInterval
+	p.original = noInterval
 	for _, m := range p.marks {
-		if m.repeat {
-			b.Repeat.Values[m.row] = 1
-		} else {
-			p.counted = p.counted.join(at(m.time))
+		b.Repeat.Values[m.row] = uint64(m.verdict)
+		if m.verdict != repeat {
+			p.original = p.original.join(at(m.time))
 		}
 	}
 }
@@ -85,14 +84,14 @@ func (x *Index) judge(p *piece) bool {
 	repeats := 0
 	try := func(candidates []*log) (progress bool) {
 		for _, other := range candidates {
-			if other == l || !other.counted.overlaps(p.times) || slices.Contains(tried, other) {
+			if other == l || !other.original.overlaps(p.times) || slices.Contains(tried, other) {
 				continue
 			}
 			if own == nil {
 				own = x.excerptAround(l, p)
 			}
-			repeated, related := compare(own, x.counterpart(other, own))
-			repeats += own.flag(repeated)
+			proven, related := compare(own, x.counterpart(other, own))
+			repeats += x.flag(own, proven)
 			l.setPartner(other, related)
 			if related {
 				other.setPartner(l, true)
@@ -145,12 +144,20 @@ func (x *Index) excerptAround(l *log, p *piece) *excerpt {
 	return e
 }
 
-// flag marks some lines as repeats, and returns how many of the new piece's that adds.
-func (e *excerpt) flag(lines []int) (added int) {
-	for _, line := range lines {
-		if m := e.fresh[line]; m != nil && !m.repeat {
-			m.repeat = true
+// flag passes verdicts on the new piece's lines among some proven pairs, and returns how many it flags anew.
+func (x *Index) flag(own *excerpt, proven []pair) (added int) {
+	for _, p := range proven {
+		m := own.fresh[p.line]
+		// A line can stand in for another only if its request counts somewhere.
+		if m == nil || p.other.verdict == repeat || p.other.verdict == alias && x.lossy {
+			continue
+		}
+		if m.verdict == counts {
+			m.verdict = alias
 			added++
+		}
+		if m.viewer == p.other.viewer {
+			m.verdict = repeat
 		}
 	}
 	return added

@@ -23,30 +23,30 @@ func (i interval) overlaps(other interval) bool {
 // Bounds sum up some events of one log.
 type bounds struct {
 	positions, times interval
-	counted          interval // the times of those that are not repeats
+	original         interval // the times of those that count, or are aliases
 	events           int
 }
 
-var noBounds = bounds{positions: noInterval, times: noInterval, counted: noInterval}
+var noBounds = bounds{positions: noInterval, times: noInterval, original: noInterval}
 
 func (b *bounds) add(other bounds) {
 	b.positions = b.positions.join(other.positions)
 	b.times = b.times.join(other.times)
-	b.counted = b.counted.join(other.counted)
+	b.original = b.original.join(other.original)
 	b.events += other.events
 }
 
 // cover adds some rows, given as three columns.
-func (b *bounds) cover(positions, times, repeats []uint64) {
-	where, when, counted := b.positions, b.times, b.counted
+func (b *bounds) cover(positions, times, verdicts []uint64) {
+	where, when, original := b.positions, b.times, b.original
 	for i, position := range positions {
 		where = where.join(at(position))
 		when = when.join(at(times[i]))
-		if repeats[i] == 0 {
-			counted = counted.join(at(times[i]))
+		if verdict(verdicts[i]) != repeat {
+			original = original.join(at(times[i]))
 		}
 	}
-	b.positions, b.times, b.counted = where, when, counted
+	b.positions, b.times, b.original = where, when, original
 	b.events += len(positions)
 }
 

@@ -66,10 +66,11 @@ func TestACopyAddsOnlyWhatIsNew(t *testing.T) {
 		"of an agent that gave no path":   {log.withoutName(), grown.by("edge2")},
 		"a stream, anonymised":            {stream, stream.anonymised()},
 		"a stream of old, anonymised":     {stream.withoutName(), stream.anonymised()},
-		"a stream, under another name":    {stream, stream.by("edge2")},
-		"identical lines":                 {access.with(old, same[:1200]), access.with(old[5:], same)},
-		"three lines":                     {access.with(short), access.with(short).by("edge2")},
-		"one line":                        {access.with(short[:1]), access.with(short[:1]).at("access.log.bak")},
+		"a stream, anonymised, then sent by another": {stream, stream.anonymised(), stream.anonymised().by("edge2")},
+		"a stream, under another name":               {stream, stream.by("edge2")},
+		"identical lines":                            {access.with(old, same[:1200]), access.with(old[5:], same)},
+		"three lines":                                {access.with(short), access.with(short).by("edge2")},
+		"one line":                                   {access.with(short[:1]), access.with(short[:1]).at("access.log.bak")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -147,6 +148,31 @@ func TestALineReadWithOtherOptionsIsTheSameLine(t *testing.T) {
 	}
 }
 
+// After a power cut a log lacks its last lines, and its agent goes on from a place before them.
+func TestOtherLinesUnderHeldPositionsCount(t *testing.T) {
+	site := newSite(10)
+	polling := func(from, to int64) (lines []line) {
+		for second := from; second < to; second++ {
+			lines = append(lines, line{second: second, path: "/live.m3u8"})
+		}
+		return site.number(lines)
+	}
+	for _, lines := range [][2][]line{{site.live(0, 5, 0, 20), site.live(0, 5, 60, 66)}, {polling(0, 100), polling(160, 190)}} {
+		for _, from := range []int{80, 89, 90} {
+			for _, size := range []int{1, 7, 100} {
+				before, after := access.with(lines[0]), access.with(lines[0][:90], lines[1])
+				s := newStore(t)
+				s.send(before, 100)
+				for events := range slices.Chunk(after.events(from), size) {
+					s.admit(after.agent, events)
+				}
+				s.send(after, 100)
+				s.wantEachOnce(fmt.Sprintf("from line %d, in batches of %d", from+1, size), before, after)
+			}
+		}
+	}
+}
+
 func TestTwoAgentsFollowOneLogLineByLine(t *testing.T) {
 	site := newSite(6)
 	log := access.with(site.onDemand(0, 1500))
@@ -178,6 +204,7 @@ func TestARepeatDoesNotStandInForALostEvent(t *testing.T) {
 		s.send(log, 100)
 		s.seal()
 		s.send(log.by("edge2"), 100)
+		s.send(log.anonymised(), 100)
 		s.seal()
 		s.lose(1)
 		s.send(again, 100)

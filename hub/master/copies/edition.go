@@ -17,6 +17,10 @@ func Edition(source event.Source, n int) event.Source {
 	return source
 }
 
+func areEditions(a, b event.Source) bool {
+	return a.SameContent(b) && [4]byte(a[12:]) == [4]byte(b[12:])
+}
+
 // editionOf returns the source for a new piece: the edition that has most of its
 // lines and contradicts none, the latest of equals, or else a new one.
 func (x *Index) editionOf(p *piece) event.Source {
@@ -36,7 +40,7 @@ func (x *Index) editionOf(p *piece) event.Source {
 		}
 		// An edit moves all the lines after it, so it shows in the newest segments.
 		held := x.among(l, p.positions, nearSegments)
-		if shared, agrees := agreement(p.marks, held, l.name != 0); agrees && shared >= most {
+		if shared, agrees := l.agreement(p.marks, held); agrees && shared >= most {
 			best, most = l, shared
 		}
 	}
@@ -44,7 +48,7 @@ func (x *Index) editionOf(p *piece) event.Source {
 
 // agreement counts the positions that new and held marks share, and reports
 // whether both can be readings of one text.
-func agreement(marks, held []mark, named bool) (shared int, agrees bool) {
+func (l *log) agreement(marks, held []mark) (shared int, agrees bool) {
 	if len(held) == 0 {
 		return 0, true
 	}
@@ -52,7 +56,7 @@ func agreement(marks, held []mark, named bool) (shared int, agrees bool) {
 	displaced := map[uint64]bool{}
 	for _, old := range held {
 		i, found := slices.BinarySearchFunc(marks, old, byPosition)
-		if found && isOtherLine(&marks[i], &old, named) {
+		if found && l.isOtherLine(&marks[i], &old) {
 			return 0, false
 		}
 		if found {
@@ -71,13 +75,16 @@ func agreement(marks, held []mark, named bool) (shared int, agrees bool) {
 	return shared, true
 }
 
-// isOtherLine reports whether two marks differ by more than reading one line
-// with other options, in another time zone or after anonymising could explain.
-func isOtherLine(a, b *mark, named bool) bool {
+// isOtherLine reports whether a new mark differs from the log's own by more than
+// reading one line with other options, in another time zone or after anonymising could explain.
+func (l *log) isOtherLine(m, held *mark) bool {
 	const quarterHour = 15 * 60 // of which every zone's offset is a multiple
-	path := a.folder != b.folder || a.file != b.file
-	time := seconds(a)%quarterHour != seconds(b)%quarterHour
-	// An agent that did not name its logs also read fewer formats' addresses.
-	viewer := a.viewer != b.viewer && named
-	return path && time || path && viewer || time && viewer
+	path := m.folder != held.folder || m.file != held.file
+	time := seconds(m)%quarterHour != seconds(held)%quarterHour
+	if l.partlyUnnamed {
+		// The first release read fewer formats' addresses and times.
+		return path && time
+	}
+	viewer := m.viewer != held.viewer
+	return path && viewer || time && (path || viewer || m.time > l.times.last)
 }

@@ -17,9 +17,9 @@ type comparison struct {
 	sameOpening bool // one agent read both, and they open with the same line
 }
 
-// compare returns the lines of an excerpt that repeat a counted line of another
-// log, and whether the two logs are worth comparing again.
-func compare(own *excerpt, other *counterpart) (repeated []int, related bool) {
+// compare returns the pairs of lines that are shown to be one request, and
+// whether the two logs are worth comparing again.
+func compare(own *excerpt, other *counterpart) (proven []pair, related bool) {
 	sameAgent := own.Agent == other.Agent
 	c := comparison{
 		own:         own,
@@ -30,20 +30,14 @@ func compare(own *excerpt, other *counterpart) (repeated []int, related bool) {
 	}
 	alignment := newAlignment(own, other)
 	exact := alignment.match((*mark).exactKey)
-	proven := c.provenWithViewers(exact)
+	proven = c.provenWithViewers(exact)
 	if len(exact) < len(other.lines) {
 		if all := alignment.match((*mark).key); len(all) > len(exact) {
 			proven = slices.Concat(proven, c.provenWithoutViewers(all, len(exact)))
 		}
 	}
-	for _, p := range proven {
-		// Only a line that counts can stand in for another, or else a request could end up counted nowhere.
-		if !p.other.repeat {
-			repeated = append(repeated, p.line)
-		}
-	}
 	const young = 64
-	return repeated, len(proven) > 0 || len(own.lines) < young && (len(exact) > 0 || c.samePath)
+	return proven, len(proven) > 0 || len(own.lines) < young && (len(exact) > 0 || c.samePath)
 }
 
 // provenWithViewers returns those pairs of the same viewer that are shown to be one request.
@@ -52,6 +46,11 @@ func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 	const rotation = 60_000
 	if c.samePath && (c.sameOpening && hasDistinct(pairs, 3, fetches) || hasDistinct(pairs, 16, fetches) && length(pairs) > rotation) {
 		return pairs
+	}
+	// Editions have lines in common, unless all that they share is how they open.
+	onlyOpening := c.own.events == 0 && c.own.positions.first == c.other.positions.first
+	if c.samePath && areEditions(c.own.Source, c.other.Source) && !onlyOpening {
+		proven = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return p.own.position != p.other.position })
 	}
 	fewest := 3
 	if c.sameOpening {
@@ -68,7 +67,7 @@ func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 			proven = append(proven, stretch...)
 		default:
 			for run := range runs(stretch) {
-				if slices.ContainsFunc(run, func(p pair) bool { return p.own.repeat || p.other.repeat }) {
+				if slices.ContainsFunc(run, isFlagged) {
 					proven = append(proven, run...)
 				}
 			}
@@ -76,6 +75,9 @@ func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 	}
 	return proven
 }
+
+// isFlagged reports whether an earlier verdict found either line of a pair to be in a copy.
+func isFlagged(p pair) bool { return p.own.verdict == repeat || p.other.verdict == repeat }
 
 // isTraffic reports whether a run is more than a few monitors would make.
 func isTraffic(run []pair) bool {

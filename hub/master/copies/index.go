@@ -44,14 +44,15 @@ const (
 // An Index knows where the events of every log lie: in numbered segments, or in
 // the tail that has yet to become one. It is not safe for concurrent use.
 type Index struct {
-	read Reader
+	read  Reader
+	lossy bool // whether a segment is lost
 
-	byOrigin     map[Origin]*log
-	logs         []*log
-	logStarts    timeline // the times of their first lines
-	logTimes     timeline // of the events that count
-	segmentTimes timeline
-	countedTimes timeline // segmentTimes for the events that count
+	byOrigin      map[Origin]*log
+	logs          []*log
+	logStarts     timeline // the times of their first lines
+	logTimes      timeline // of the events that count, or are aliases
+	segmentTimes  timeline
+	originalTimes timeline // segmentTimes for the events that count, or are aliases
 
 	tail        []*log // those that have pieces in it
 	tailMarks   []mark
@@ -68,6 +69,8 @@ type log struct {
 	Origin
 	number int    // in Index.logs
 	name   uint32 // the hash of its path; zero if its agent did not say
+	// partlyUnnamed says that some of its events came without the name, from the first release.
+	partlyUnnamed bool
 	bounds
 	spans []span
 	tail  []*piece
@@ -144,7 +147,10 @@ func (x *Index) Seal(number uint64) {
 }
 
 // Forget notes that a segment is lost, so that its events are no longer taken to be held.
-func (x *Index) Forget(number uint64) { x.pieces.remove(int(number)) }
+func (x *Index) Forget(number uint64) {
+	x.pieces.remove(int(number))
+	x.lossy = true
+}
 
 func (x *Index) logOf(p *piece) *log {
 	l := x.byOrigin[p.origin]
@@ -154,17 +160,18 @@ func (x *Index) logOf(p *piece) *log {
 		x.logs = append(x.logs, l)
 	}
 	l.name = max(l.name, p.name)
+	l.partlyUnnamed = l.partlyUnnamed || p.partlyUnnamed
 	return l
 }
 
 func (x *Index) extend(l *log, p *piece) {
 	l.bounds.add(p.bounds)
-	x.logTimes.widen(l.number, p.counted)
+	x.logTimes.widen(l.number, p.original)
 }
 
 func (x *Index) place(l *log, p *piece, segment int) {
 	x.segmentTimes.widen(segment, p.times)
-	x.countedTimes.widen(segment, p.counted)
+	x.originalTimes.widen(segment, p.original)
 	last := len(l.spans) - 1
 	if last < 0 || l.spans[last].events >= spanEvents || segment >= l.spans[last].base+64 {
 		l.spans = append(l.spans, span{bounds: noBounds, base: segment})

@@ -20,8 +20,20 @@ type mark struct {
 	row      uint32 // in the batch that the mark was made from
 	folder   uint16
 	file     uint8
-	repeat   bool
+	verdict  verdict
 }
+
+// A verdict is an event's value in the column Repeat. The values are stored.
+type verdict uint8
+
+const (
+	counts verdict = iota
+	// A repeat is a request that is held already, with the same viewer.
+	repeat
+	// An alias is one that is held with another viewer, as after anonymising. It
+	// does not count either, but later copies of its log are recognised by it.
+	alias
+)
 
 // key stands for the event apart from its viewer.
 func (m *mark) key() uint64 { return mix(m.time, uint64(m.request)) }
@@ -39,8 +51,9 @@ func mix(a, b uint64) uint64 {
 
 // A piece is the part of one log that lies in one batch or segment.
 type piece struct {
-	origin Origin
-	name   uint32
+	origin        Origin
+	name          uint32
+	partlyUnnamed bool
 	bounds
 	marks []mark // in order of position
 
@@ -67,6 +80,7 @@ func split(b *event.Batch) []*piece {
 			pieces = append(pieces, p)
 		}
 		p.name = max(p.name, uint32(b.Log.Values[group]))
+		p.partlyUnnamed = p.partlyUnnamed || b.Log.Values[group] == 0
 		p.groups = append(p.groups, group)
 		from, to := b.Rows(group)
 		p.bounds.cover(b.Position.Values[from:to], b.Time.Values[from:to], b.Repeat.Values[from:to])
@@ -129,7 +143,7 @@ func (k *marker) markPiece(b *event.Batch, p *piece) {
 			m.position, m.time = position, b.Time.Values[row]
 			m.request = uint32(mix(shared+file, b.Bytes.Values[row]<<16+b.Status.Values[row]))
 			m.viewer, m.row, m.folder, m.file = viewer, uint32(row), uint16(folder), uint8(file)
-			m.repeat = b.Repeat.Values[row] != 0
+			m.verdict = verdict(b.Repeat.Values[row])
 			next++
 		}
 	}

@@ -206,10 +206,12 @@ func (s *store) restart() {
 	s.index = copies.NewIndex(s.read)
 	var b event.Batch
 	for i, data := range s.segments {
-		if data != nil {
-			testkit.Must(s.tb, b.Decode(data, event.AllBut(copies.Outline...)...))
-			s.index.AddSegment(uint64(i+1), &b)
+		if data == nil {
+			s.index.Forget(uint64(i + 1))
+			continue
 		}
+		testkit.Must(s.tb, b.Decode(data, event.AllBut(copies.Outline...)...))
+		s.index.AddSegment(uint64(i+1), &b)
 	}
 	s.tail.Build(&b)
 	s.index.SetTail(&b)

@@ -67,7 +67,7 @@ type anchor struct{ key, log uint32 }
 func anchorsOf(marks []mark) iter.Seq2[uint32, uint64] {
 	return func(yield func(uint32, uint64) bool) {
 		for i := 2; i < len(marks); i++ {
-			if m := &marks[i]; (m.request+uint32(m.time>>8))%anchorEvery != 0 || m.repeat {
+			if m := &marks[i]; (m.request+uint32(m.time>>8))%anchorEvery != 0 || m.verdict == repeat {
 				continue
 			}
 			a, b, c := &marks[i-2], &marks[i-1], &marks[i]
@@ -93,7 +93,7 @@ func (x *Index) sharingAnchors(p *piece) (found []*log) {
 		if l := x.tailAnchors[key]; l != nil {
 			found = append(found, l)
 		}
-		for segment := range x.countedTimes.during(at(time)) {
+		for segment := range x.originalTimes.during(at(time)) {
 			anchors := x.anchorsIn(segment)
 			if i, has := slices.BinarySearchFunc(anchors, anchor{key: key}, byKey); has {
 				found = append(found, x.logs[anchors[i].log])
@@ -179,15 +179,15 @@ func endingIn(p *piece, ends []logEnd) (found []*log) {
 // edges returns the first and last marks of the first few rows of marks that are not flagged.
 func edges(marks []mark) (found []mark) {
 	for i, m := range marks {
-		isEdge := i == 0 || marks[i-1].repeat || i == len(marks)-1 || marks[i+1].repeat
-		if !m.repeat && isEdge && len(found) < mostProbes {
+		isEdge := i == 0 || marks[i-1].verdict != counts || i == len(marks)-1 || marks[i+1].verdict != counts
+		if m.verdict == counts && isEdge && len(found) < mostProbes {
 			found = append(found, m)
 		}
 	}
 	return found
 }
 
-// holding returns a few logs that count an event like one of some marks, in the
+// holding returns a few logs that hold the original of an event like one of some marks, in the
 // tail or in the newest segments of its time. Those with the same viewer come first.
 func (x *Index) holding(marks []mark) []*log {
 	times, wanted := noInterval, newKeySet()
@@ -201,7 +201,7 @@ func (x *Index) holding(marks []mark) []*log {
 			return
 		}
 		for i := range p.marks {
-			if m := &p.marks[i]; !m.repeat && wanted.hasLike(m) {
+			if m := &p.marks[i]; m.verdict != repeat && wanted.hasLike(m) {
 				l := x.byOrigin[p.origin]
 				alike[l] = true
 				if wanted.has(m) {
@@ -228,7 +228,7 @@ func (x *Index) holding(marks []mark) []*log {
 // segmentsAt returns the segments of some marks' times, the newest first, but no more than the cache holds.
 func (x *Index) segmentsAt(marks []mark) (found []int) {
 	for _, m := range marks {
-		for segment := range x.countedTimes.during(at(m.time)) {
+		for segment := range x.originalTimes.during(at(m.time)) {
 			if len(found) == 2*nearSegments {
 				return found
 			}
