@@ -92,7 +92,7 @@ func flip(pattern string) func(*world, context.Context) error {
 
 // repair makes sure that the next fault meets two whole copies.
 func (w *world) repair(ctx context.Context) error {
-	if err := w.settle(ctx); err != nil {
+	if err := errors.Join(w.revokeRetired(ctx), w.settle(ctx)); err != nil {
 		return err
 	}
 	return w.verify(ctx, true)

@@ -102,6 +102,18 @@ func (w *world) rename(ctx context.Context) error {
 	return errors.Join(os.Rename(invite, w.Path(e.name+".invite")), empty(w.Path(e.name)), w.feed(), e.start(ctx))
 }
 
+// revokeRetired does as status advises for an agent that was renamed. The hub keeps
+// one copy of each agent's state, so damage can bring back the state of an old name.
+func (w *world) revokeRetired(ctx context.Context) error {
+	status, err := w.client.Status(ctx)
+	for _, agent := range status.Agents {
+		if err == nil && !slices.ContainsFunc(w.edges, func(e *edge) bool { return e.agent == agent.Name }) {
+			_, err = w.Run(ctx, "revoke", agent.Name)
+		}
+	}
+	return err
+}
+
 // restore takes the hub back to a backup from before some events that it has sealed. The agents must notice.
 func (w *world) restore(ctx context.Context) error {
 	if err := w.settle(ctx); err != nil {
