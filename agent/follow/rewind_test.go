@@ -23,13 +23,13 @@ func (r *rig) widenKeep(events int) {
 }
 
 // wantEachOnceMore is wantEachOnce for logs that were read twice.
-func (r *rig) wantEachOnceMore(lost ...int) {
+func (r *rig) wantEachOnceMore() {
 	r.t.Helper()
-	r.awaitAll(lost...)
+	r.awaitAll()
 	r.stop()
 	r.repeats = 0
 	r.start()
-	r.wantEachOnce(lost...)
+	r.wantEachOnce()
 }
 
 func TestANewKeepReadsTheLogsAgain(t *testing.T) {

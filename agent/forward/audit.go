@@ -147,7 +147,7 @@ func (a *auditor) readAgain(sources []event.Source) {
 	a.reread = false
 	if a.logs != nil {
 		a.logs.ReadAgain(sources)
-		a.board.Raise(rereadingTopic, "the hub lacks events that it once had, as after a restore, so their logs are being read again")
+		a.board.Raise(rereadingTopic, "the hub has lost events, as after a restore, so their logs are being read again")
 	}
 }
 

@@ -150,7 +150,8 @@ func (f *Forwarder) ask(ctx context.Context, conn *nats.Conn, q inquiry) (jetstr
 	}
 }
 
-func (f *Forwarder) request(ctx context.Context, conn *nats.Conn, heartbeat jetstream.Heartbeat) (receipt jetstream.Receipt, err error) {
+func (f *Forwarder) request(ctx context.Context, conn *nats.Conn, heartbeat jetstream.Heartbeat) (jetstream.Receipt, error) {
+	var receipt jetstream.Receipt
 	body, err := json.Marshal(heartbeat)
 	if err != nil {
 		return receipt, err

@@ -142,7 +142,8 @@ func salvage(content []byte) []Batch {
 	for record := range records(content, batchFormat) {
 		if size := binary.LittleEndian.Uint32(record[envelope.HeaderSize:]); int64(size) <= int64(len(record)) {
 			if index, batch, err := decodeBatch(record[:size]); err == nil {
-				batch.direct = decoded.Decode(batch.Data) == nil && decoded.Len() > 0 && !event.Kind(decoded.Kind.Values[0]).Logged()
+				readable := decoded.Decode(batch.Data) == nil && decoded.Len() > 0
+				batch.direct = readable && !event.Kind(decoded.Kind.Values[0]).Logged()
 				found[index] = batch
 			}
 		}

@@ -186,7 +186,8 @@ func TestRandomUseKeepsEveryMarkAndBatch(t *testing.T) {
 		}
 		send()
 		if len(sent) != int(position) || s.Usage().Backlog != 0 || s.files[0].number == 1 {
-			t.Errorf("seed %d: %d of %d lines were sent; %+v; the first file is %d", seed, len(sent), position, s.Usage(), s.files[0].number)
+			t.Errorf("seed %d: %d of %d lines were sent; %+v; the first file is %d",
+				seed, len(sent), position, s.Usage(), s.files[0].number)
 		}
 	}
 }

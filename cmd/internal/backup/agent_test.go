@@ -45,11 +45,11 @@ func newSite(t *testing.T) *site {
 func (s *site) startAgent() { s.stopAgent = sync.OnceFunc(runAgent(s.t, s.agent)) }
 
 func (s *site) write(n int) {
+	const format = `192.0.2.1 - - [02/Nov/2026:10:00:00 +0000] "GET /v/clip%d.mp4 HTTP/1.1" 200 900000 "-" "Mozilla/5.0 (%d)"`
 	var lines []byte
 	for range n {
 		s.lines++
-		lines = fmt.Appendf(lines, `192.0.2.1 - - [02/Nov/2026:10:00:00 +0000] "GET /v/clip%d.mp4 HTTP/1.1" 200 900000 "-" "Mozilla/5.0 (%d)"`+"\n",
-			s.lines%2, s.lines)
+		lines = fmt.Appendf(lines, format+"\n", s.lines%2, s.lines)
 	}
 	file, err := os.OpenFile(s.log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	testkit.Must(s.t, err)
@@ -80,7 +80,7 @@ func (s *site) emptySpool(events int64) {
 	s.t.Helper()
 	s.awaitEvents(events)
 	s.stopAgent()
-	_, err := s.Client.Seal(s.t.Context())
+	_, err := s.Seal(s.t.Context())
 	testkit.Must(s.t, err)
 	files, err := filepath.Glob(filepath.Join(s.agent.Data, "spool", "*", "*.db"))
 	testkit.Must(s.t, err)
@@ -108,9 +108,12 @@ func (s *site) awaitGap(events, lacking int64) {
 	testkit.Eventually(s.t, func() error {
 		status := s.status()
 		gaps := status.Stream.Gaps
-		right := lacking == 0 && len(gaps) == 0 || len(gaps) == 1 && gaps[0].Events == lacking && gaps[0].Agent == "edge" && lacking > 0
+		right := len(gaps) == 0
+		if lacking > 0 {
+			right = len(gaps) == 1 && gaps[0].Events == lacking && gaps[0].Agent == "edge"
+		}
 		if !right || status.Stream.Events != events {
-			return fmt.Errorf("want %d events and %d lacking; the hub has %d, and the gaps %+v", events, lacking, status.Stream.Events, gaps)
+			return fmt.Errorf("want %d events and %d lacking; got %d, and %+v", events, lacking, status.Stream.Events, gaps)
 		}
 		return nil
 	})
@@ -211,7 +214,8 @@ func TestAnAgentAfterARestore(t *testing.T) {
 		},
 		"what came by HTTP is a gap": func(s *site) {
 			backup := save(s.t, s.Hub)
-			reply, err := http.Post("http://"+s.agent.HTTP+"/v1/views", "application/json", strings.NewReader(`{"video":"a"}{"video":"b"}`))
+			body := strings.NewReader(`{"video":"a"}{"video":"b"}`)
+			reply, err := http.Post("http://"+s.agent.HTTP+"/v1/views", "application/json", body)
 			testkit.Must(s.t, err)
 			reply.Body.Close()
 			s.emptySpool(102)

@@ -37,10 +37,11 @@ func (f *farm) write(log, requests int) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
+	const format = `203.0.113.%d - - [%s] "GET /v/clip%d/seg%d.ts HTTP/1.1" 200 %d "-" "Mozilla/5.0 (X11; Linux) Firefox/140.0"`
 	var lines []byte
 	for range requests {
 		f.lines++
-		lines = fmt.Appendf(lines, `203.0.113.%d - - [%s] "GET /v/clip%d/seg%d.ts HTTP/1.1" 200 %d "-" "Mozilla/5.0 (X11; Linux) Firefox/140.0"`+"\n",
+		lines = fmt.Appendf(lines, format+"\n",
 			f.lines%250, time.Now().Format("02/Jan/2006:15:04:05 -0700"), log, f.lines, 100_000+f.lines)
 	}
 	file, err := os.OpenFile(filepath.Join(folder, fmt.Sprint("host", log, ".log")), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
