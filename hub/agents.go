@@ -31,7 +31,8 @@ func (h *hub) heartbeat(ctx context.Context, agent string, beat jetstream.Heartb
 	}
 	came := time.Now()
 	receipt, short := h.receipt(agent, beat, false)
-	if short {
+	// An edited log reuses positions that the hub holds, so an import, which has no report, could seem done too soon.
+	if short || beat.Report == nil {
 		ctx, cancel := context.WithTimeout(ctx, receiptWait)
 		defer cancel()
 		if h.catchUp(ctx) == nil {

@@ -109,6 +109,17 @@ func TestImportCountsEachLineOnce(t *testing.T) {
 	r.wantImport(60_006, "The hub has", "--again", copied)
 }
 
+func TestImportAddsWhatAnEditedLogHasGained(t *testing.T) {
+	r := newRig(t)
+	r.wantImport(40_000, "The hub has", r.write("access.log", lines(0, 40_000)))
+	// The first line, and so the source, is the same, and the new lines take positions that the hub holds.
+	r.wantImport(40_005, "The hub has", r.write("access.log", lines(0, 20_000)+lines(20_010, 40_005)))
+	r.stopHub()
+	r.startHub()
+	r.wantImport(40_007, "The hub has", r.write("access.log", lines(0, 20_000)+lines(20_010, 40_007)))
+	r.wantImport(40_008, "The hub has", r.write("access.log", lines(0, 5)+lines(6, 40_008)))
+}
+
 func TestImportSaysWhatIsWrong(t *testing.T) {
 	r := newRig(t)
 	log := r.write("access.log", lines(0, 3))
