@@ -149,6 +149,7 @@ func (f *Follower) bind(file *file) {
 		f.addCursor(c)
 	}
 	file.cursor, c.met, f.dirty[c.source] = c, true, true
+	file.wasUnread = c.Unread
 	c.Current = c.Current || file.isCurrent()
 	c.Unread = c.Unread || !file.packed && file.stamp.Size > c.end()+c.Rest
 	f.Board.Clear(c.topic())

@@ -73,6 +73,9 @@ type content struct {
 	source  event.Source
 	twin    int // how many files with that source it has proved to differ from
 	cursor  *cursor
+
+	wasUnread  bool      // the cursor's Unread, before this file had it
+	shortSince time.Time // since when it has ended before the cursor's place
 }
 
 func (file *file) isCurrent() bool { return file.log.current == file }

@@ -17,6 +17,9 @@ const (
 	turnSize = 16 << 20
 	// packingTime is how long a compressed file may rest unfinished before that is called damage.
 	packingTime = 30 * time.Second
+	// refillTime is how long a log that has lost its end may take to get the same text back.
+	// After that, new lines would lie unseen before the place until they had passed it.
+	refillTime = 5 * time.Second
 )
 
 // read gives one file a turn.
@@ -45,12 +48,20 @@ func (f *Follower) read(file *file) progress {
 		f.dirty[c.source] = true
 		f.urgent = f.urgent || !file.listed
 	}
+	cut := errors.Is(err, errShorter) && !file.packed && (file.isCurrent() || c.Inode == file.id.inode)
+	if !cut {
+		file.shortSince = time.Time{}
+	} else if file.shortSince.IsZero() {
+		file.shortSince = time.Now()
+	}
 	switch {
 	case err == nil:
 		return behind
-	case errors.Is(err, errDiffers):
+	case errors.Is(err, errDiffers), cut && time.Since(file.shortSince) >= refillTime:
 		f.fork(file)
 		return behind
+	case cut:
+		file.notBefore = time.Now().Add(settleTime)
 	case errors.Is(err, io.EOF), errors.Is(err, errShorter):
 		if errors.Is(err, errShorter) { // such as a copy that is still being made
 			file.due = false
@@ -149,12 +160,12 @@ func (f *Follower) restIsReady(file *file, size int64) bool {
 	return size > 0 && finished
 }
 
-// fork reads a file from its start, as a source of its own.
+// fork reads a file from its start, as a source of its own. The hub counts only the requests that it lacks.
 func (f *Follower) fork(file *file) {
-	if c := file.cursor; c.Inode == file.id.inode && c.Current && file.isCurrent() {
-		f.Board.RaiseFor(lossShown, "changed: "+file.log.base, file.path+" was changed where it had been read already, so it is read again "+
-			"from its start; that can repeat requests, but adds no views; only append to a log, or rotate it")
-	}
+	// What this file holds beyond the place is not the old source's, and so is not missed of it.
+	c := file.cursor
+	f.setUnread(c, file.wasUnread && c.Inode != file.id.inode)
+	file.shortSince = time.Time{}
 	file.twin++
 	f.urgent = true // after a crash, the files might be told apart in another order
 	f.bind(file)

@@ -2,8 +2,10 @@ package follow_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -234,11 +236,33 @@ func TestReplacement(t *testing.T) {
 			r.must(os.Truncate(r.log, int64(len(agenttest.Line(0)))))
 			r.Log(r.log, 20)
 			r.start()
-			r.awaitWarning("was changed where it had been read")
 			r.collectUntil(func() bool { return len(r.events) > r.Written })
 			r.stop()
 			if len(r.events) != r.Written+1 { // the one line that both versions have
 				r.t.Errorf("got %d events for %d requests", len(r.events), r.Written)
+			}
+		},
+		"a log that lost more than it has grown since": func(r *rig) {
+			r.readAndStop()
+			r.must(os.Truncate(r.log, int64(strings.Index(r.Read(r.log), agenttest.Line(8)))))
+			r.Log(r.log, 1)
+			r.start()
+			r.collectUntil(func() bool { return len(r.events) == 10+9 }) // the hub drops the 8 that it has
+		},
+		"an edited log is no cause for a warning": func(r *rig) {
+			r.Log(r.log, 10)
+			r.start()
+			r.awaitAll()
+			before := r.spool.Marks()
+			r.Append(r.log+".new", strings.Replace(r.Read(r.log), "seg5", "segment5", 1))
+			r.rename(r.log+".new", r.log)
+			r.collectUntil(func() bool { // until the old source is forgotten
+				marks := r.spool.Marks()
+				maps.DeleteFunc(marks, func(key string, _ []byte) bool { return before[key] == nil })
+				return len(r.events) == 20 && len(marks) == 0
+			})
+			if warnings := r.board.Warnings(); len(warnings) > 0 {
+				r.t.Errorf("got the warnings %q", warnings)
 			}
 		},
 	})
