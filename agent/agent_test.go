@@ -84,6 +84,27 @@ func TestSpool(t *testing.T) {
 			s.startAgent()
 			s.awaitAll(0)
 		},
+		"a power cut takes its last commits, and the log's last lines": func(s *site) {
+			s.Log(s.log, 80)
+			s.startAgent()
+			s.awaitAll(0)
+			s.stopAgent()
+			onDisk := s.copyOf(s.config.Data)
+			s.Log(s.log, 10)
+			kept := len(s.Read(s.log))
+			s.Log(s.log, 10)
+			s.startAgent()
+			s.awaitAll(0)
+			s.stopAgent()
+
+			s.config.Data = onDisk
+			s.must(os.Truncate(s.log, int64(kept)))
+			s.Log(s.log, 3) // at positions that the hub holds for other lines
+			s.startAgent()
+			s.awaitAll(0)
+			s.Log(s.log, 30)
+			s.awaitAll(0)
+		},
 		"full, with the hub away": func(s *site) {
 			s.stopHub()
 			s.config.HTTP, s.config.SpoolMax = testkit.FreeAddress(s.TB), spool.MinSize
@@ -158,8 +179,7 @@ func TestHub(t *testing.T) {
 		},
 		"gone back in time, and sent again what it lacks": func(s *site) {
 			s.stopHub()
-			earlier := filepath.Join(s.TB.TempDir(), "hub")
-			s.must(os.CopyFS(earlier, os.DirFS(s.hubData)))
+			earlier := s.copyOf(s.hubData)
 			s.startHub()
 			s.Log(s.log, 1000)
 			s.startAgent()

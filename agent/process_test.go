@@ -151,7 +151,7 @@ func TestABacklogOfManyLogsDrainsWithFewDescriptors(t *testing.T) {
 }
 
 // The model is a count: every line that is written survives in some file, so the hub must have each once.
-func TestRandomWritesRotationsKillsAndOutages(t *testing.T) {
+func TestRandomWritesRotationsKillsOutagesAndRestores(t *testing.T) {
 	t.Parallel()
 	for range 2 {
 		seed := cmp.Or(*seed, rand.Uint64())
@@ -159,7 +159,7 @@ func TestRandomWritesRotationsKillsAndOutages(t *testing.T) {
 			s, random := newSite(t), rand.New(rand.NewPCG(seed, 0))
 			s.Log(s.log, 1)
 			s.spawnAgent()
-			hubUp := true
+			hubUp, backups := true, []string(nil)
 			for step := range 120 {
 				switch choice := random.IntN(20); {
 				case choice < 3:
@@ -169,6 +169,10 @@ func TestRandomWritesRotationsKillsAndOutages(t *testing.T) {
 				case choice == 3 && hubUp:
 					s.stopHub()
 					hubUp = false
+					backups = append(backups, s.copyOf(s.hubData))
+					if random.IntN(2) == 0 {
+						s.hubData = s.copyOf(backups[random.IntN(len(backups))])
+					}
 				case choice < 6 && !hubUp:
 					s.startHub()
 					hubUp = true

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -96,6 +97,13 @@ func (s *site) startHub() {
 	if s.admin = <-ready; s.admin.URL == "" {
 		s.TB.FailNow()
 	}
+}
+
+// copyOf returns a copy of a folder that is not being written.
+func (s *site) copyOf(dir string) string {
+	copied := s.TB.TempDir()
+	s.must(os.CopyFS(copied, os.DirFS(dir)))
+	return copied
 }
 
 func (s *site) startAgent() {
