@@ -120,8 +120,9 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 	for _, s := range []site{
 		{"a token, by equal sizes", `
 			a: /t/eccfb951c0c93aaecdb4/film/index0.ts
-			b: /t/e58246548b4059e5f182/film/index0.ts`,
-			map[string]int{"/film": 2}},
+			b: /t/e58246548b4059e5f182/film/index0.ts
+			c: /t/abcdefabcdefabcdefab/film/index0.ts`,
+			map[string]int{"/film": 3}},
 		{"a token and its expiry, by names that recur", `
 			a: /get/Xk29fLq8Zp3mN7/1793620000/reef.mp4#50001
 			b: /get/b7Rt5Yw1Qa9sD4/1793620007/reef.mp4#60002
@@ -158,6 +159,9 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /v/reef_hd.mp4 /v/reef_sd.mp4 /v/dune-720.mp4 /v/dune-1080.mp4 /hls/cam-1.ts
 			b: /dash/cam-1.m4s /v/sky-high.mp4`,
 			map[string]int{"/v/reef": 1, "/v/dune": 1, "/hls/cam": 2, "/v/sky-high": 1}},
+		{"a rendition within a name", `
+			a: /v/reef_360p_web.mp4 /v/reef_720p_web.mp4 /v/high-tide.mp4 /v/low-tide.mp4 /v/run-5k.mp4 /v/run-10k.mp4`,
+			map[string]int{"/v/reef_web": 1, "/v/high-tide": 1, "/v/low-tide": 1, "/v/run-5k": 1, "/v/run-10k": 1}},
 		{"numbers that only look like heights", `
 			a: /show/ep-360.mp3 /show/ep-479.mp3 /show/ep-480.mp3`,
 			map[string]int{"/show/ep-360": 1, "/show/ep-479": 1, "/show/ep-480": 1}},

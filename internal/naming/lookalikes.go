@@ -84,7 +84,8 @@ func isEncodingFolder(part string) bool {
 	return allWords(part, func(word string) bool { return isEncoding(word) && word != "audio" && word != "video" })
 }
 
-// stemOf returns an id without the renditions and formats that end it.
+// stemOf returns an id without the renditions and formats that end it, and
+// without the plainest of them anywhere in its last part.
 func stemOf(id string) string {
 	for {
 		cut := len(id) - 1
@@ -92,10 +93,19 @@ func stemOf(id string) string {
 			cut--
 		}
 		if cut <= 1 || cut+1 == len(id) || !isEncoding(lower(id[cut+1:])) {
-			return id
+			break
 		}
 		id = id[:cut]
 	}
+	for start := strings.LastIndexByte(id, '/') + 1; start < len(id); {
+		word := wordAt(id, start)
+		if end := start + len(word) + 1; end < len(id) && isTechnical(lower(word)) {
+			id = id[:start] + id[end:]
+		} else {
+			start = end
+		}
+	}
+	return id
 }
 
 // siblings are all the videos of a site, to check look-alikes against.
@@ -163,7 +173,7 @@ func (s *siblings) hasNumberedSiblings(id string) bool {
 // /clips/mobile does, lies among other videos.
 func (s *siblings) isOneOfMany(id, essence string) bool {
 	stem := stemOf(id)
-	if stem == id || id[len(stem)] != '/' {
+	if !strings.HasPrefix(id, stem+"/") {
 		return false
 	}
 	others := 0

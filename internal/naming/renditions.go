@@ -27,10 +27,21 @@ func isVariant(word string) bool {
 	return isTrack(word) || isHeight(word) || isBitrate(word) || isHeight(digits) && len(bare) <= 2
 }
 
+// isTechnical reports whether a word is a rendition even in the middle of a name, as "high" is not.
+func isTechnical(word string) bool {
+	switch word {
+	case "hd", "sd", "fhd", "uhd", "4k", "h264", "h265", "x264", "x265", "hevc", "avc", "av1", "vp8", "vp9", "aac", "mp4", "webm":
+		return true
+	}
+	return isQuality(word) || isHeight(word) || isBitrate(word)
+}
+
 func isBitrate(word string) bool {
 	unit := strings.TrimLeft(word, "0123456789")
 	switch unit {
-	case "k", "kbps", "kbit", "mbps", "mbit", "bps":
+	case "k":
+		return len(word) > len("10k") // which is more often a race
+	case "kbps", "kbit", "mbps", "mbit", "bps", "fps":
 		return unit != word
 	}
 	return false

@@ -16,6 +16,9 @@ type Token struct {
 	Parts int `json:"parts"`
 	// Last says that the video's name comes before the token, and not after it.
 	Last bool `json:"last,omitempty"`
+	// Length is that of all the tokens seen there, if they have the same. It tells
+	// the one in many that looks like a word by chance.
+	Length int `json:"length,omitempty"`
 }
 
 // Pattern shows where the token lies, as in "/t/*/".
@@ -24,18 +27,15 @@ func (t Token) Pattern() string { return t.Folder + strings.Repeat("*/", t.Parts
 // cut parts an id that lies in the token's folder into the token and the rest, which keeps its slash.
 func (t Token) cut(id string) (token, rest string, ok bool) {
 	parts := strings.SplitN(id[len(t.Folder):], "/", t.Parts+1)
-	if len(parts) < t.Parts || !slices.ContainsFunc(parts[:t.Parts], mayBeToken) {
+	if len(parts) < t.Parts {
 		return "", "", false
 	}
 	token = strings.Join(parts[:t.Parts], "/")
+	if len(token) != t.Length && !slices.ContainsFunc(parts[:t.Parts], isRandom) {
+		return "", "", false
+	}
 	rest = id[len(t.Folder)+len(token):]
 	return token, rest, t.Last == allWords(rest, saysNothing)
-}
-
-// mayBeToken is laxer than isRandom, since one token in some hundreds looks like a word by chance.
-func mayBeToken(part string) bool {
-	const shortest = 10
-	return isRandom(part) || len(part) >= shortest && part != lower(part) && !strings.Contains(part, " ")
 }
 
 // withoutToken removes the first token that an id has.
@@ -61,7 +61,8 @@ func (l *Lessons) withoutToken(id string) (bare string, found bool) {
 
 // A sighting is one id with a possible token.
 type sighting struct {
-	rest string
+	length int // of the token
+	rest   string
 	*audience
 }
 
@@ -74,15 +75,19 @@ func (c *conclusion) findTokens() (tokens []Token) {
 			continue
 		}
 		for _, token := range possibleTokens(id) {
-			if _, rest, ok := token.cut(id); ok {
-				sightings[token] = append(sightings[token], sighting{rest, a})
+			if value, rest, ok := token.cut(id); ok {
+				sightings[token] = append(sightings[token], sighting{len(value), rest, a})
 			}
 		}
 	}
 	for token, seen := range sightings {
-		if isToken(token, seen) {
-			tokens = append(tokens, token)
+		if !isToken(token, seen) {
+			continue
 		}
+		if !slices.ContainsFunc(seen, func(s sighting) bool { return s.length != seen[0].length }) {
+			token.Length = seen[0].length
+		}
+		tokens = append(tokens, token)
 	}
 	// Of those in one folder the shortest is best, since it takes least of the video's name.
 	slices.SortFunc(tokens, func(a, b Token) int {
