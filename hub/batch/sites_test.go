@@ -102,6 +102,15 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 			a: /hls/cam.m3u8 /hls/cam_tiny.m3u8 /hls/cam_tiny-1.ts /hls/cam_huge.m3u8 /hls/cam_huge-2.ts
 			b: /hls/cam_tiny.m3u8 /hls/cam_tiny-7.ts`,
 			map[string]int{"/hls/cam": 2}},
+		{"videos with short numbers in one folder", `
+			a: /s/41.m3u8 /s/41_0_250.m3u8 /s/41_0_250_00000.ts /s/41_2_900_00001.ts /s/7.m3u8 /s/70.ts /s/712.ts`,
+			map[string]int{"/s/41": 1, "/s/7": 1}},
+		{"renditions with short numbers", `
+			a: /s/reef/index.m3u8 /s/reef/1.m3u8 /s/reef/1_000.ts +60 /s/reef/2.m3u8 /s/reef/2_010.ts`,
+			map[string]int{"/s/reef": 1}},
+		{"playlists with one name, and pieces in folders by the clock", `
+			a: /tv/index.m3u8 /tv/set-a/mono.m3u8 /tv/set-a/19/55/04-06000.ts /tv/set-b/mono.m3u8 /tv/set-b/19/56/10-06000.ts`,
+			map[string]int{"/tv": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},
@@ -159,6 +168,10 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /v/reef_hd.mp4 /v/reef_sd.mp4 /v/dune-720.mp4 /v/dune-1080.mp4 /hls/cam-1.ts
 			b: /dash/cam-1.m4s /v/sky-high.mp4`,
 			map[string]int{"/v/reef": 1, "/v/dune": 1, "/hls/cam": 2, "/v/sky-high": 1}},
+		{"several routes to one video", `
+			a: /show-player/7/bees.mp3 /scene/2/stream.mpd/0_v.webm /scene/2/stream.mpd/0_a.webm
+			b: /show-download/7/bees.mp3 /scene/2/stream.m3u8/0.ts`,
+			map[string]int{"/show-player/7/bees": 2, "/scene/2": 2}},
 		{"a rendition within a name", `
 			a: /v/reef_360p_web.mp4 /v/reef_720p_web.mp4 /v/high-tide.mp4 /v/low-tide.mp4 /v/run-5k.mp4 /v/run-10k.mp4`,
 			map[string]int{"/v/reef_web": 1, "/v/high-tide": 1, "/v/low-tide": 1, "/v/run-5k": 1, "/v/run-10k": 1}},

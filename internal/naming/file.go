@@ -14,14 +14,15 @@ type File struct {
 	stem  string // without the extension
 	name  string // the video's, or empty if the folder names it
 	shape Shape
-	// numbered says that a manifest's name could end within the stem's last digits.
-	numbered bool
+	// open is the start of a piece's stem, if a manifest's name could be all or part
+	// of it although the piece's own name is less: "ep10" for ep103.ts, "41_" for 41_0_7.ts.
+	open string
 }
 
 // Plain reports whether the file is media whose place follows from its folder
 // and the returned shape alone.
 func (f *File) Plain() (shape Shape, plain bool) {
-	return f.shape, f.name == "" && !f.numbered && (f.Class == media.Segment || f.Class == media.File)
+	return f.shape, f.name == "" && f.open == "" && (f.Class == media.Segment || f.Class == media.File)
 }
 
 // FileKey returns a key that is the same only for files that read the same. Ten
@@ -60,7 +61,7 @@ func ReadFile(raw string) File {
 		f.readWhole()
 	}
 	if end := uuidEnd(f.stem); end >= 0 {
-		f.name, f.numbered = f.stem[:end], false
+		f.name, f.open = f.stem[:end], ""
 	}
 	return f
 }
@@ -98,6 +99,8 @@ func (f *File) readManifest(dash bool) {
 	f.shape = Manifest
 	if stem := trimWords(f.stem, isStreamPart); !isAnonymous(stem) || isStreamKey(stem) {
 		f.name = stem
+	} else {
+		f.name = leadingNumber(f.stem)
 	}
 	dropped := f.stem[len(f.name):]
 	switch {
@@ -105,7 +108,7 @@ func (f *File) readManifest(dash bool) {
 		f.shape |= DASH
 	case anyWord(f.stem, func(word string) bool { return word == "master" }):
 		f.shape |= Master
-	case anyWord(dropped, isTrack):
+	case anyWord(dropped, isTrack), isNumber(f.name) && dropped != "":
 		f.shape |= Trimmed
 	}
 }
@@ -117,13 +120,28 @@ func (f *File) readSegment(transportStream bool) {
 	} else if !isAnonymous(f.stem) {
 		f.name = trimWords(before, isStreamPart)
 	}
-	f.numbered = len(digits) > 1 && (f.name != "" || isStreamKey(f.stem[:len(f.stem)-1]))
+	switch number := leadingNumber(f.stem); {
+	case f.name == "" && number != "" && before != "":
+		f.open = number + "_"
+	case len(digits) < 2:
+	case f.name != "", isStreamKey(f.stem[:len(f.stem)-1]), before == "" && leadingNumber(digits[:len(digits)-1]) != "":
+		f.open = f.stem[:len(f.stem)-1]
+	}
 	if anyWord(before[min(len(f.name), len(before)):], isTrack) {
 		f.shape |= Trimmed
 	}
 	if f.name == "" && digits == "" && isPiece(lower(f.stem)) && lower(f.stem) != "init" {
 		f.shape |= Unnumbered
 	}
+}
+
+// leadingNumber returns a stem's first word, if that may be a video's number rather than a height or a bitrate.
+func leadingNumber(stem string) string {
+	word := wordAt(stem, 0)
+	if !isNumber(word) || word[0] == '0' || isHeight(word) || strings.HasSuffix(word, "000") {
+		return ""
+	}
+	return word
 }
 
 func (f *File) readWhole() {

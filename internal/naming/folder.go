@@ -105,14 +105,14 @@ func isOpaque(dir string) bool {
 	return false
 }
 
-// packagedEnd returns the end of the first folder that a packager makes of a file, or -1.
+// packagedEnd returns the end of the first folder that a packager makes of a file or a manifest, or -1.
 func packagedEnd(dir string) int {
 	if !strings.Contains(dir, ".") {
 		return -1
 	}
 	start := 0
 	for name := range strings.SplitSeq(dir, "/") {
-		if class, _ := media.Classify(name); class == media.File {
+		if class, _ := media.Classify(name); class == media.File || class == media.Manifest {
 			return start + len(name)
 		}
 		switch path.Ext(name) {

@@ -10,7 +10,7 @@ import (
 	"github.com/viewtally/viewtally/internal/flat"
 )
 
-// Look-alikes are ids that differ only in a rendition, a format or the spelling
+// Look-alikes are ids that differ only in a rendition, a format, a route or the spelling
 // of an anchor: /v/talk_hd and /v/talk_sd, or /hls/cam and /dash/cam. One such id
 // alone is left as it is, since the word may be part of its title.
 
@@ -71,7 +71,7 @@ func appendEssence(essence []byte, id string) []byte {
 	}
 	for part := range strings.SplitSeq(folder, "/") {
 		if part != "" && !isEncodingFolder(part) {
-			essence = append(append(essence, '/'), part...)
+			essence = append(append(essence, '/'), withoutRoute(part)...)
 		}
 	}
 	return append(append(essence, '/'), name...)
@@ -81,7 +81,15 @@ func isEncoding(word string) bool { return isVariant(word) || isFormat(word) }
 
 // isEncodingFolder leaves out "audio" and "video", which more often part a site's collections.
 func isEncodingFolder(part string) bool {
-	return allWords(part, func(word string) bool { return isEncoding(word) && word != "audio" && word != "video" })
+	return allWords(part, func(word string) bool { return isRoute(word) || isEncoding(word) && word != "audio" && word != "video" })
+}
+
+// withoutRoute makes "podcast" of "podcast-player" and "podcast-download".
+func withoutRoute(folder string) string {
+	if cut := strings.LastIndexFunc(folder, isSeparator); cut > 0 && isRoute(lower(folder[cut+1:])) {
+		return folder[:cut]
+	}
+	return folder
 }
 
 // stemOf returns an id without the renditions and formats that end it, and
@@ -92,7 +100,10 @@ func stemOf(id string) string {
 		for cut >= 0 && !isBoundary(id[cut]) {
 			cut--
 		}
-		if cut <= 1 || cut+1 == len(id) || !isEncoding(lower(id[cut+1:])) {
+		if cut <= 1 || cut+1 == len(id) {
+			break
+		}
+		if word := lower(id[cut+1:]); !isEncoding(word) && (id[cut] != '/' || !isRoute(word)) {
 			break
 		}
 		id = id[:cut]

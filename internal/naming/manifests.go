@@ -79,8 +79,12 @@ func (p *play) numberedPlaylist() (manifest, bool) {
 	if next == len(p.manifests) || !strings.HasPrefix(p.manifests[next].ID, id) {
 		return manifest{}, false
 	}
-	whole := id + string(tail)
-	for end := len(whole); end > len(id) && isDigit(whole[end-1]); end-- {
+	whole, isExact := strings.CutSuffix(id+string(tail), "_")
+	shortest := len(id) + 1
+	if isExact {
+		shortest = len(whole)
+	}
+	for end := len(whole); end >= shortest && isDigit(whole[end-1]); end-- {
 		if m, found := p.manifestWith(whole[:end]); found && m.named {
 			return m, true
 		}
@@ -211,8 +215,11 @@ func (p *play) leadsAside(m manifest, home, id string, fetched int64, isPiece bo
 	case inside && home != "" && isPiece && p.isNameless(rest), inside && home != "" && !isPiece && isGenericName(name):
 		return m.id, true
 	}
+	if _, own := split(id); !isPiece && own == name && !isRandom(name) {
+		return "", false // the playlists of different videos often have one name
+	}
 	_, known := productVideo(id)
-	return m.id, known == nil && repeats(id, name) && (soon || isNumber(name) || isRandom(name))
+	return m.id, known == nil && repeats(id, name) && (soon || isStreamKey(name) || isRandom(name))
 }
 
 // isNameless reports whether what a piece's id adds to a manifest's folder is no
@@ -252,7 +259,8 @@ func (p *play) hasSegments(id string) bool { return p.hasMedia(id, Whole|Pointer
 
 func (p *play) hasMedia(id string, except Shape) bool {
 	for step := range lately(begunBy(p.media, id, p.at+Skew), p.at) {
-		if !step.Clue.Shape.Has(except) {
+		other := play{History: p.History, step: step, at: p.at}
+		if _, listed := other.numberedPlaylist(); !listed && !step.Clue.Shape.Has(except) {
 			return true
 		}
 	}
@@ -261,7 +269,7 @@ func (p *play) hasMedia(id string, except Shape) bool {
 	if digits == "" {
 		return false
 	}
-	bare = strings.TrimRightFunc(bare, isSeparator)
+	bare = strings.TrimRight(bare, "/_-. ")
 	for step := range lately(begunBy(p.media, bare, p.at+Skew), p.at) {
 		if strings.HasPrefix(string(step.Clue.Tail.bytes()), id[len(bare):]) {
 			return true

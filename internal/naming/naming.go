@@ -125,7 +125,7 @@ func Locate(folder *Folder, file *File) Place {
 	if isSettled(place, folder, file) {
 		return Place{ID: place.ID}
 	}
-	if file.numbered && !folder.packaged {
+	if file.open != "" && !folder.packaged {
 		place.Clue.Tail = tailOf(place.ID, folder, file)
 	}
 	return place
@@ -139,7 +139,7 @@ func isSettled(place Place, folder *Folder, file *File) bool {
 	case shape.Has(Manifest | Opaque):
 		return false
 	case shape.Has(Unnamed):
-		return folder.packaged || folder.settled && !file.numbered
+		return folder.packaged || folder.settled && (file.name != "" || !isStreamKey(file.open))
 	}
 	return shape.Has(Whole) && !shape.Has(Track)
 }
@@ -148,10 +148,10 @@ func tailOf(id string, folder *Folder, file *File) (tail Tail) {
 	name, inFolder := strings.CutPrefix(id, folder.prefix)
 	switch {
 	case inFolder:
-		copy(tail[:], strings.TrimPrefix(file.stem[:len(file.stem)-1], name))
+		copy(tail[:], strings.TrimPrefix(file.open, name))
 	case id+"/" == folder.prefix:
 		tail[0] = '/'
-		copy(tail[1:], file.stem[:len(file.stem)-1])
+		copy(tail[1:], file.open)
 	}
 	return tail
 }

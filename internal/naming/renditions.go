@@ -16,6 +16,15 @@ func isFormat(word string) bool {
 	return false
 }
 
+// isRoute reports whether a word names one of several ways to fetch a file.
+func isRoute(word string) bool {
+	switch word {
+	case "download", "downloads", "dl", "stream", "streaming", "play", "player", "playback", "embed":
+		return true
+	}
+	return false
+}
+
 // isVariant reports whether a word may tell two encodings of one video apart.
 func isVariant(word string) bool {
 	switch word {
@@ -102,8 +111,8 @@ func isGenericName(name string) bool {
 // A number is not, since it may be the video's.
 func saysNothing(word string) bool {
 	switch word {
-	case "download", "playback", "get", "view", "content", "raw", "default", "universal":
+	case "get", "view", "content", "raw", "default", "universal":
 		return true
 	}
-	return isVariant(word) || isFormat(word) || isGenericName(word) || isFiller(word) && !isDigit(word[len(word)-1])
+	return isVariant(word) || isFormat(word) || isRoute(word) || isGenericName(word) || isFiller(word) && !isDigit(word[len(word)-1])
 }
