@@ -111,6 +111,10 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 		{"playlists with one name, and pieces in folders by the clock", `
 			a: /tv/index.m3u8 /tv/set-a/mono.m3u8 /tv/set-a/19/55/04-06000.ts /tv/set-b/mono.m3u8 /tv/set-b/19/56/10-06000.ts`,
 			map[string]int{"/tv": 1}},
+		{"tracks with a key in their names", `
+			a: /app/hall/main-feed.m3u8 /app/hall/chunklist_1_video_mi7K.m3u8 /app/hall/seg_1_310_video_mi7K.m4s
+			a: /app/hall/part_1_311_0_video_mi7K.m4s /app/hall/chunklist_2_audio_mi7K.m3u8 /app/hall/part_2_311_0_audio_mi7K.m4s`,
+			map[string]int{"/app/hall": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},
@@ -164,6 +168,10 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /hls/UUID/seg1.ts
 			b: /files/1BEB71AEE47C44E7B6F77CFB4447BBA0.mp4`,
 			map[string]int{"/hls/UUID": 2}},
+		{"a random name in two places", `
+			a: /vod/Xk29fLq8Zp3mN7b7Rt/seg1.ts
+			b: /api/items/Xk29fLq8Zp3mN7b7Rt/clip.mp4`,
+			map[string]int{"/vod/Xk29fLq8Zp3mN7b7Rt": 2}},
 		{"renditions and formats", `
 			a: /v/reef_hd.mp4 /v/reef_sd.mp4 /v/dune-720.mp4 /v/dune-1080.mp4 /hls/cam-1.ts
 			b: /dash/cam-1.m4s /v/sky-high.mp4`,
@@ -173,8 +181,8 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			b: /show-download/7/bees.mp3 /scene/2/stream.m3u8/0.ts`,
 			map[string]int{"/show-player/7/bees": 2, "/scene/2": 2}},
 		{"a rendition within a name", `
-			a: /v/reef_360p_web.mp4 /v/reef_720p_web.mp4 /v/high-tide.mp4 /v/low-tide.mp4 /v/run-5k.mp4 /v/run-10k.mp4`,
-			map[string]int{"/v/reef_web": 1, "/v/high-tide": 1, "/v/low-tide": 1, "/v/run-5k": 1, "/v/run-10k": 1}},
+			a: /v/reef_360p_final.mp4 /v/reef_720p_final.mp4 /v/high-tide.mp4 /v/low-tide.mp4 /v/run-5k.mp4 /v/run-10k.mp4`,
+			map[string]int{"/v/reef_final": 1, "/v/high-tide": 1, "/v/low-tide": 1, "/v/run-5k": 1, "/v/run-10k": 1}},
 		{"numbers that only look like heights", `
 			a: /show/ep-360.mp3 /show/ep-479.mp3 /show/ep-480.mp3`,
 			map[string]int{"/show/ep-360": 1, "/show/ep-479": 1, "/show/ep-480": 1}},

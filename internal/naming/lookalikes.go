@@ -64,10 +64,14 @@ func (c *conclusion) playedVideos() (videos []uint32) {
 
 // appendEssence appends what an id shares with its look-alikes.
 func appendEssence(essence []byte, id string) []byte {
-	stem := stemOf(id)
-	folder, name := split(stem)
-	if anchor := anchorOf(name); anchor != "" {
-		return append(essence, anchor...)
+	folder, name := split(stemOf(id))
+	if unique := uniqueNameOf(name); unique != "" {
+		return append(essence, unique...)
+	}
+	if _, above := split(folder); name != "" && saysNothing(lower(name)) {
+		if unique := uniqueNameOf(above); unique != "" {
+			return append(essence, unique...)
+		}
 	}
 	for part := range strings.SplitSeq(folder, "/") {
 		if part != "" && !isEncodingFolder(part) {
@@ -75,6 +79,21 @@ func appendEssence(essence []byte, id string) []byte {
 		}
 	}
 	return append(append(essence, '/'), name...)
+}
+
+// uniqueNameOf returns a part of a path, in one spelling, if no other video can have it by chance.
+func uniqueNameOf(part string) string {
+	const shortest = 16
+	if len(part) < shortest {
+		return ""
+	}
+	if anchor := anchorOf(part); anchor != "" {
+		return anchor
+	}
+	if isRandom(part) && !strings.ContainsAny(part, "._-") {
+		return part
+	}
+	return ""
 }
 
 func isEncoding(word string) bool { return isVariant(word) || isFormat(word) }

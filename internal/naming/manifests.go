@@ -212,7 +212,11 @@ func (p *play) leadsAside(m manifest, home, id string, fetched int64, isPiece bo
 		return home, true
 	case p.step.Clue.Shape.Has(Whole), p.hasSegments(m.id):
 		return "", false
-	case inside && home != "" && isPiece && p.isNameless(rest), inside && home != "" && !isPiece && isGenericName(name):
+	case !inside || home == "":
+	case isPiece && p.isNameless(rest), !isPiece && (isGenericName(name) || soon && namesATrack(rest) && !namesATrack(name)):
+		if p.hasSegments(home) {
+			return home, true // nameless pieces have shown that the folder is the video
+		}
 		return m.id, true
 	}
 	if _, own := split(id); !isPiece && own == name && !isRandom(name) {
@@ -225,11 +229,11 @@ func (p *play) leadsAside(m manifest, home, id string, fetched int64, isPiece bo
 // isNameless reports whether what a piece's id adds to a manifest's folder is no
 // stream's name: a subfolder, or a file name that a machine made up.
 func (p *play) isNameless(rest string) bool {
-	const longNumber = 6
-	return p.step.Clue.Shape.Has(Unnamed) || depthOf(rest) > 1 || isRandom(rest) || anyWord(rest, func(word string) bool {
-		return len(word) >= longNumber && strings.Trim(word, "0123456789abcdef") == ""
-	})
+	isLongNumber := func(word string) bool { return len(word) >= 6 && strings.Trim(word, "0123456789abcdef") == "" }
+	return p.step.Clue.Shape.Has(Unnamed) || depthOf(rest) > 1 || isRandom(rest) || isFiller(lower(wordAt(rest, 1))) || anyWord(rest, isLongNumber)
 }
+
+func namesATrack(name string) bool { return anyWord(name, isPartOfAStream) }
 
 // isRenditionOfFolder reports whether what an id adds to a folder is a rendition,
 // which shows that the folder holds one video.

@@ -94,6 +94,14 @@ var products = []product{
 			"turn on HLS in PeerTube, or give its files one id with a [[video]] rule",
 	},
 	{
+		name: "Frigate", sign: "/api/events/",
+		video: pattern(`^(.*)/api/events/([^/]+)/clip$`), id: "$1/vod/event/$2",
+	},
+	{
+		name: "ZLMediaKit", sign: ".live",
+		video: pattern(`^(/[^/]+/[^/]+)\.live$`), id: "$1",
+	},
+	{
 		name: "Smooth Streaming", sign: ".ism",
 		media:    pattern(`(?i)\.isml?/QualityLevels\(\d+\)/Fragments\(.*\)$`),
 		manifest: pattern(`(?i)\.isml?/(?:QualityLevels\(\d+\)/)?Manifest(?:\(.*\))?$`),

@@ -42,6 +42,8 @@ func TestEveryKnownProduct(t *testing.T) {
 		{path: "/static/org/engage-player/" + uuid + "/" + otherUUID + "/presenter.mp4", video: "/static/org/engage-player/" + uuid},
 		{path: "/static/streaming-playlists/hls/" + uuid + "/" + otherUUID + "-480-fragmented.mp4", video: "/static/streaming-playlists/hls/" + uuid},
 		{path: "/static/web-videos/" + uuid + "-480.mp4", video: "/static/web-videos/" + uuid},
+		{path: "/api/events/1796604243.1-cm3uej/clip.mp4", video: "/vod/event/1796604243.1-cm3uej"},
+		{path: "/live/gate.live.flv", video: "/live/gate"},
 		{path: "/a.ism/QualityLevels(990000)/Fragments(video=100)", class: media.File},
 		{path: "/a.isml/Manifest(format=m3u8-aapl)", class: media.Manifest},
 		{path: "/hlsr/T0ken/user1/pass1/204/8237da/204_415.ts", video: "/live/204", secrets: []string{"T0ken", "user1", "pass1"}},

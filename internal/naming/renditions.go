@@ -9,7 +9,7 @@ import "strings"
 // isFormat reports whether a word names a way of delivering a video.
 func isFormat(word string) bool {
 	switch word {
-	case "hls", "dash", "cmaf", "mp4", "fmp4", "webm", "ogg", "ogv", "mov", "mkv", "flv", "mp3", "m4a", "ts",
+	case "hls", "llhls", "dash", "cmaf", "mp4", "fmp4", "webm", "ogg", "ogv", "mov", "mkv", "flv", "mp3", "m4a", "ts",
 		"m3u8", "m3u8s", "mpd", "mpds", "manifest", "manifests", "playlists", "progressive":
 		return true
 	}
@@ -29,6 +29,7 @@ func isRoute(word string) bool {
 func isVariant(word string) bool {
 	switch word {
 	case "mobile", "desktop", "small", "large", "lq", "mq", "hq", "fhd", "qhd", "2k", "lofi", "midfi", "hifi",
+		"std", "dvd", "ld", "hires", "lores", "highres", "lowres", "web", "converted", "encoded", "transcoded", "compressed", "optimized",
 		"src", "source", "orig", "original", "avc", "x264", "x265", "vp8", "opus", "ac3", "ec3", "stereo":
 		return true
 	}
@@ -101,7 +102,7 @@ func mayBeRendition(name string) bool {
 // isGenericName reports whether a manifest's name is one that people give to any stream.
 func isGenericName(name string) bool {
 	switch lower(name) {
-	case "live", "livestream", "play", "player", "abr", "adaptive", "auto", "multi", "all", "variant", "multivariant":
+	case "live", "livestream", "llhls", "start", "play", "player", "abr", "adaptive", "auto", "multi", "all", "variant", "multivariant":
 		return true
 	}
 	return false
@@ -111,7 +112,7 @@ func isGenericName(name string) bool {
 // A number is not, since it may be the video's.
 func saysNothing(word string) bool {
 	switch word {
-	case "get", "view", "content", "raw", "default", "universal":
+	case "clip", "get", "view", "content", "raw", "default", "universal":
 		return true
 	}
 	return isVariant(word) || isFormat(word) || isRoute(word) || isGenericName(word) || isFiller(word) && !isDigit(word[len(word)-1])

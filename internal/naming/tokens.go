@@ -162,6 +162,8 @@ func isToken(token Token, seen []sighting) bool {
 	case token.Last:
 		// Nothing but the sizes says that the folder above holds one video.
 		return mostlyPrivate && 2*mostOfOneSize > all
+	case len(rests) == 1:
+		return 2*mostOfOneSize > all
 	case sameSize > 0:
 		return 2*sameSize > all || mostlyPrivate && 4*recurring >= all
 	}

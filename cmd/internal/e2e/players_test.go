@@ -98,6 +98,7 @@ func TestLogsOfRealPlayersGiveTheirKnownViews(t *testing.T) {
 		s.run("batch", "run")
 		answers["recount"] = ask[api.Top](s, "top")
 		answers["report"] = ask[api.Top](s, append([]string{"report", "--rules", "rules.toml"}, logs...)...)
+		answers["report with no rule"] = ask[api.Top](s, append([]string{"report"}, logs...)...)
 		for name, top := range answers {
 			if got := viewsByVideo(top); !maps.Equal(got, tc.Views) {
 				t.Errorf("%v: the %s has %v, want %v", tc.Logs, name, got, tc.Views)
