@@ -51,7 +51,6 @@ var products = []product{
 	},
 	{
 		name: "Jellyfin", sign: "/Audio/",
-		video: pattern(`^(.*)/Audio` + jellyfinItem + `(?:/stream|/universal|/hls.*)?$`), id: "$1/audio/$2-$3-$4-$5-$6",
 		media: pattern(`/Audio` + jellyfinItem + `/(?:stream|universal)$`),
 	},
 	{

@@ -32,7 +32,7 @@ func TestEveryKnownProduct(t *testing.T) {
 		{path: "/jf/Videos/" + uuidAsHex + "/stream.mkv", video: "/jf/videos/" + uuid},
 		{path: "/Videos/" + uuid + "/stream", video: "/videos/" + uuid, class: media.File},
 		{path: "/Videos/" + uuidAsHex + "/Trickplay/320/0"},
-		{path: "/Audio/" + uuidAsHex + "/universal", video: "/audio/" + uuid, class: media.File},
+		{path: "/Audio/" + uuidAsHex + "/universal", class: media.File},
 		{path: "/api/assets/" + uuid + "/video/playback", video: "/api/assets/" + uuid, class: media.File},
 		{path: "/hls/p/7/sp/700/serveFlavor/entryId/1_ab/v/1/flavorId/1_cd/name/a.mp4/seg-1.ts", video: "/p/7/entryId/1_ab"},
 		{path: "/media/encoded/23/editor/" + uuidAsHex + ".talk.mp4.mp4", video: "/media/hls/" + uuidAsHex},
