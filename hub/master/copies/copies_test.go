@@ -39,6 +39,7 @@ func TestACopyAddsOnlyWhatIsNew(t *testing.T) {
 	sorted := slices.SortedStableFunc(slices.Values(old), func(a, b line) int { return cmp.Compare(a.address, b.address) })
 	stream := access.with(s.live(0, 7, 0, 200))
 	same := s.number(slices.Repeat([]line{{second: 400, path: "/a.mp4"}}, 1500))
+	partly := access.with(stream.anonymised().lines[:700], stream.lines[700:702], stream.anonymised().lines[702:])
 	short := s.live(0, 1, 0, 3)
 
 	for name, files := range map[string][]file{
@@ -67,6 +68,7 @@ func TestACopyAddsOnlyWhatIsNew(t *testing.T) {
 		"a stream, anonymised":            {stream, stream.anonymised()},
 		"a stream of old, anonymised":     {stream.withoutName(), stream.anonymised()},
 		"a stream, anonymised, then sent by another": {stream, stream.anonymised(), stream.anonymised().by("edge2")},
+		"partly anonymised, then sent by another":    {stream, partly, partly.by("edge2")},
 		"a stream, under another name":               {stream, stream.by("edge2")},
 		"identical lines":                            {access.with(old, same[:1200]), access.with(old[5:], same)},
 		"three lines":                                {access.with(short), access.with(short).by("edge2")},

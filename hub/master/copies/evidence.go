@@ -36,6 +36,7 @@ func compare(own *excerpt, other *counterpart) (proven []pair, related bool) {
 			proven = slices.Concat(proven, c.provenWithoutViewers(all, len(exact)))
 		}
 	}
+	// A young log may be a copy that has yet to show it.
 	const young = 64
 	return proven, len(proven) > 0 || len(own.lines) < young && (len(exact) > 0 || c.samePath)
 }

@@ -19,6 +19,8 @@ const (
 	// openingEvents is for how long a log is searched for widely, however short its pieces are.
 	openingEvents = 16
 	mostPartners  = 8
+	// cachedSegments is how many of the largest segments the cache of marks holds.
+	cachedSegments = 6
 )
 
 // candidates returns the logs that may hold lines of a new piece, and whether
@@ -176,7 +178,7 @@ func endingIn(p *piece, ends []logEnd) (found []*log) {
 	return found
 }
 
-// edges returns the first and last marks of the first few rows of marks that are not flagged.
+// edges returns the first and last marks of the first few series of marks that are not flagged.
 func edges(marks []mark) (found []mark) {
 	for i, m := range marks {
 		isEdge := i == 0 || marks[i-1].verdict != counts || i == len(marks)-1 || marks[i+1].verdict != counts
@@ -187,8 +189,8 @@ func edges(marks []mark) (found []mark) {
 	return found
 }
 
-// holding returns a few logs that hold the original of an event like one of some marks, in the
-// tail or in the newest segments of its time. Those with the same viewer come first.
+// holding returns a few logs that have an event like one of some marks, and not as
+// a repeat. It looks in the tail and a few segments. Those with the same viewer come first.
 func (x *Index) holding(marks []mark) []*log {
 	times, wanted := noInterval, newKeySet()
 	for _, m := range marks {
@@ -229,7 +231,7 @@ func (x *Index) holding(marks []mark) []*log {
 func (x *Index) segmentsAt(marks []mark) (found []int) {
 	for _, m := range marks {
 		for segment := range x.originalTimes.during(at(m.time)) {
-			if len(found) == 2*nearSegments {
+			if len(found) == cachedSegments {
 				return found
 			}
 			if !slices.Contains(found, segment) {
@@ -249,10 +251,10 @@ type keySet struct {
 func newKeySet() *keySet { return &keySet{keys: map[uint64]bool{}} }
 
 func (s *keySet) add(m *mark) {
-	s.sieve[m.key()%4096] = true
+	s.sieve[m.request%4096] = true
 	s.keys[m.key()] = true
 	s.keys[m.exactKey()] = true
 }
 
-func (s *keySet) has(m *mark) bool     { return s.sieve[m.key()%4096] && s.keys[m.exactKey()] }
-func (s *keySet) hasLike(m *mark) bool { return s.sieve[m.key()%4096] && s.keys[m.key()] }
+func (s *keySet) has(m *mark) bool     { return s.sieve[m.request%4096] && s.keys[m.exactKey()] }
+func (s *keySet) hasLike(m *mark) bool { return s.sieve[m.request%4096] && s.keys[m.key()] }
