@@ -3,6 +3,7 @@ package copies
 import (
 	"iter"
 	"math"
+	"slices"
 )
 
 // An interval is a range of times or of positions, with both ends included.
@@ -18,6 +19,23 @@ func (i interval) join(other interval) interval {
 
 func (i interval) overlaps(other interval) bool {
 	return max(i.first, other.first) <= min(i.last, other.last)
+}
+
+// Instants are times in order, each once.
+type instants []uint64
+
+func instantsOf(marks []mark) instants {
+	times := make([]uint64, len(marks))
+	for i := range marks {
+		times[i] = marks[i].time
+	}
+	slices.Sort(times)
+	return slices.Compact(times)
+}
+
+func (s instants) anyIn(times interval) bool {
+	i, _ := slices.BinarySearch(s, times.first)
+	return i < len(s) && s[i] <= times.last
 }
 
 // Bounds sum up some events of one log.
@@ -56,7 +74,7 @@ type timeline struct {
 	items, blocks []interval
 }
 
-const blockSize = 128
+const blockSize = 64
 
 func (t *timeline) widen(item int, times interval) {
 	for len(t.items) <= item {

@@ -19,7 +19,7 @@ type excerpt struct {
 	// positions are those of the whole log, with the new piece.
 	positions interval
 	keys      map[uint64]bool
-	times     []uint64 // sorted
+	times     instants
 }
 
 func (x *Index) excerptAround(l *log, p *piece) *excerpt {
@@ -37,10 +37,8 @@ func (x *Index) excerptAround(l *log, p *piece) *excerpt {
 			next++
 		}
 		e.keys[m.key()] = true
-		e.times = append(e.times, m.time)
 	}
-	slices.Sort(e.times)
-	e.times = slices.Compact(e.times)
+	e.times = instantsOf(e.lines)
 	return e
 }
 
@@ -76,12 +74,6 @@ func (x *Index) among(l *log, positions interval, segments int) (marks []mark) {
 	return marks
 }
 
-// hasTimeIn reports whether any of the excerpt's lines is of some times.
-func (e *excerpt) hasTimeIn(times interval) bool {
-	i, _ := slices.BinarySearch(e.times, times.first)
-	return i < len(e.times) && e.times[i] <= times.last
-}
-
 // A counterpart is the lines of another log that are like some line of an excerpt.
 type counterpart struct {
 	*log
@@ -96,16 +88,15 @@ type likeLine struct {
 
 func (x *Index) counterpart(l *log, own *excerpt) *counterpart {
 	c := &counterpart{log: l}
-	times := interval{own.times[0], own.times[len(own.times)-1]}
 	opening := -1 // the line that opens the piece received after the one in hand
-	for p := range x.find(l, query{wanted: func(b bounds) bool { return own.hasTimeIn(b.times) }}) {
+	for p := range x.find(l, query{wanted: func(b bounds) bool { return own.times.anyIn(b.times) }}) {
 		if opening >= 0 {
 			c.lines[opening].previous = p.positions.last
 		}
 		opening = -1
-		for i := range p.marks {
+		for i := range p.near(own.times.anyIn) {
 			m := &p.marks[i]
-			if !times.overlaps(at(m.time)) || !own.keys[m.key()] {
+			if !own.keys[m.key()] {
 				continue
 			}
 			line := likeLine{mark: *m}

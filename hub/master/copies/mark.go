@@ -2,6 +2,7 @@ package copies
 
 import (
 	"cmp"
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -58,6 +59,34 @@ type piece struct {
 	marks []mark // in order of position
 
 	groups []int // of its batch
+	// blocks are the times of each blockSize marks, once they have been needed.
+	blocks []interval
+}
+
+// near yields the indexes of the marks that may be of wanted times. Lines are
+// logged nearly in order of time, so that leaves out most of the others.
+func (p *piece) near(wanted func(interval) bool) iter.Seq[int] {
+	if p.blocks == nil {
+		for block := range slices.Chunk(p.marks, blockSize) {
+			times := noInterval
+			for i := range block {
+				times = times.join(at(block[i].time))
+			}
+			p.blocks = append(p.blocks, times)
+		}
+	}
+	return func(yield func(int) bool) {
+		for block, times := range p.blocks {
+			if !wanted(times) {
+				continue
+			}
+			for i := block * blockSize; i < min((block+1)*blockSize, len(p.marks)); i++ {
+				if !yield(i) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // split finds the pieces of a batch, and leaves them without marks. It reads only

@@ -192,17 +192,16 @@ func edges(marks []mark) (found []mark) {
 // holding returns a few logs that have an event like one of some marks, and not as
 // a repeat. It looks in the tail and a few segments. Those with the same viewer come first.
 func (x *Index) holding(marks []mark) []*log {
-	times, wanted := noInterval, newKeySet()
+	times, wanted := instantsOf(marks), newKeySet()
 	for _, m := range marks {
-		times = times.join(at(m.time))
 		wanted.add(&m)
 	}
 	exact, alike := map[*log]bool{}, map[*log]bool{}
 	search := func(p *piece) {
-		if !p.times.overlaps(times) {
+		if !times.anyIn(p.original) {
 			return
 		}
-		for i := range p.marks {
+		for i := range p.near(times.anyIn) {
 			if m := &p.marks[i]; m.verdict != repeat && wanted.hasLike(m) {
 				l := x.byOrigin[p.origin]
 				alike[l] = true
