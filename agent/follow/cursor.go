@@ -169,7 +169,7 @@ func (c *cursor) topic() string { return "lost: " + c.source.String() }
 
 // reviewCursors lets go of the sources that no file holds any more.
 func (f *Follower) reviewCursors() {
-	held, current := map[*cursor]bool{}, map[*cursor]bool{}
+	held, current := make(map[*cursor]bool, len(f.cursors)), make(map[*cursor]bool, len(f.cursors))
 	for _, file := range f.files {
 		held[file.cursor] = true
 		current[file.cursor] = current[file.cursor] || file.isCurrent()

@@ -257,4 +257,11 @@ func (f *Follower) publishStatus(logs []string) {
 	f.status.Store(&status)
 }
 
-func (f *Follower) logNames() []string { return slices.Sorted(maps.Keys(f.logs)) }
+// logNames sorts them only when they have changed.
+func (f *Follower) logNames() []string {
+	names := f.Status().Logs
+	if len(names) == len(f.logs) && !slices.ContainsFunc(names, func(name string) bool { return f.logs[name] == nil }) {
+		return names
+	}
+	return slices.Sorted(maps.Keys(f.logs))
+}

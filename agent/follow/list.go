@@ -38,9 +38,9 @@ type listing struct {
 
 // list looks for the patterns' files. A glob goes on standing for the known
 // logs that it matches, even while only their rotated siblings exist.
-func (l *lister) list(patterns, known []string) listing {
-	l.folders, l.bases, l.before = map[string]map[string][]string{}, map[string]string{}, l.bases
-	found := listing{problems: map[string]string{}}
+func (l *lister) list(patterns []string, known map[string]bool) listing {
+	l.folders, l.bases, l.before = map[string]map[string][]string{}, make(map[string]string, len(l.bases)), l.bases
+	found := listing{sightings: make([]sighting, 0, len(l.before)), problems: map[string]string{}}
 	for _, pattern := range patterns {
 		if _, err := os.Lstat(pattern); err == nil || !strings.ContainsAny(pattern, "*?[{") {
 			if !l.add(&found, pattern) {
@@ -53,14 +53,15 @@ func (l *lister) list(patterns, known []string) listing {
 		if len(paths) == 0 {
 			found.problems[pattern] = "no file matches " + pattern + "; any is read as soon as it does; check the pattern, and that the agent may list its folder"
 		}
-		for _, base := range known {
-			if doublestar.PathMatchUnvalidated(pattern, base) {
-				paths = append(paths, base)
-			}
-		}
-		slices.Sort(paths)
-		for _, path := range slices.Compact(paths) {
+		matched := make(map[string]bool, len(paths))
+		for _, path := range paths {
+			matched[path] = true
 			l.add(&found, path)
+		}
+		for base := range known {
+			if !matched[base] && doublestar.PathMatchUnvalidated(pattern, base) {
+				l.add(&found, base)
+			}
 		}
 	}
 	return found
@@ -69,13 +70,13 @@ func (l *lister) list(patterns, known []string) listing {
 // add lists a named path with its siblings, and reports whether it exists.
 func (l *lister) add(found *listing, path string) (exists bool) {
 	base := l.baseOf(path)
-	exists = found.see(sighting{base: base, path: path, named: true})
+	exists, isLink := found.see(sighting{base: base, path: path, named: true})
 	if base != path {
 		return exists
 	}
 	siblings := l.siblings(path)
 	// A link's target is rotated where it lies, as in Kubernetes.
-	if _, err := os.Readlink(path); err == nil {
+	if isLink {
 		if target, err := filepath.EvalSymlinks(path); err == nil && l.baseOf(target) == target {
 			siblings = slices.Concat(siblings, l.siblings(target))
 		}
@@ -88,11 +89,16 @@ func (l *lister) add(found *listing, path string) (exists bool) {
 	return exists
 }
 
-func (found *listing) see(s sighting) (exists bool) {
+func (found *listing) see(s sighting) (exists, isLink bool) {
 	var err error
-	switch s.info, err = os.Stat(s.path); {
+	s.info, err = os.Lstat(s.path)
+	isLink = err == nil && s.info.Mode()&fs.ModeSymlink != 0
+	if isLink {
+		s.info, err = os.Stat(s.path)
+	}
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return false
+		return false, isLink
 	case err != nil:
 		found.problems[s.path] = cannotRead(err)
 	case s.info.Mode().IsRegular():
@@ -100,7 +106,7 @@ func (found *listing) see(s sighting) (exists bool) {
 	case s.named:
 		found.problems[s.path] = s.path + " is not a regular file, and cannot be followed; have the server log to a file"
 	}
-	return true
+	return true, isLink
 }
 
 func cannotRead(err error) string {

@@ -125,13 +125,15 @@ func (f *Follower) review(l *log) {
 	f.roster.review(l)
 }
 
-func (f *Follower) knownBases() []string {
-	bases := f.logNames()
-	for _, c := range f.cursors {
-		bases = append(bases, c.Base)
+func (f *Follower) knownBases() map[string]bool {
+	bases := make(map[string]bool, len(f.logs))
+	for base := range f.logs {
+		bases[base] = true
 	}
-	slices.Sort(bases)
-	return slices.Compact(bases)
+	for _, c := range f.cursors {
+		bases[c.Base] = true
+	}
+	return bases
 }
 
 func (f *Follower) logAt(base string) *log {

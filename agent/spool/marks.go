@@ -85,15 +85,19 @@ func (t *markTable) changes(marks Marks) Marks {
 	return changed
 }
 
-// toWrite returns the marks of a commit: those that it changes, those that are
-// due, and some that are owed or in old files. A large commit takes more of those, so that
-// old files are emptied as fast as new ones fill.
-func (t *markTable) toWrite(changed Marks, old []*file, dataBytes int) Marks {
+// required returns the marks that a commit must write: those that it changes, and those that are due.
+func (t *markTable) required(changed Marks) Marks {
 	marks := Marks{}
 	for key := range t.due {
 		marks[key] = t.values[key]
 	}
 	maps.Copy(marks, t.changes(changed))
+	return marks
+}
+
+// fillUp adds to a commit's marks some that are owed or in old files. A large
+// commit takes more, so that old files are emptied as fast as new ones fill.
+func (t *markTable) fillUp(marks Marks, old []*file, dataBytes int) {
 	size := 0
 	for key, value := range marks {
 		size += markSize(key, value)
@@ -114,10 +118,9 @@ func (t *markTable) toWrite(changed Marks, old []*file, dataBytes int) Marks {
 	for _, f := range old {
 		fill(f.marks)
 	}
-	return marks
 }
 
-// written notes that a file now holds what toWrite returned.
+// written notes that a file now holds a commit's marks.
 func (t *markTable) written(marks Marks, f *file) {
 	for key, value := range marks {
 		t.put(key, value, f)

@@ -102,7 +102,11 @@ func (s *Spool) writeOnce(batches []Batch, changed Marks) error {
 		return err
 	}
 	held, sent := s.held.pack(&s.joiner)
-	marks := s.marks.toWrite(changed, s.spare(isSealed), sizeOf(batches))
+	marks := s.marks.required(changed)
+	// A new file costs four more pages, which is enough for a small commit.
+	if !fresh || sizeOf(batches) > maxHeldData {
+		s.marks.fillUp(marks, s.spare(isSealed), sizeOf(batches))
+	}
 	// The state is that of the file as it will be.
 	after := *f
 	after.add(held)

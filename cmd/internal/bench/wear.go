@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/viewtally/viewtally/cmd/internal/rig"
@@ -115,15 +113,17 @@ func (b *bench) idleCost(agent *rig.Process, span time.Duration) string {
 func (b *bench) trickle(agent *rig.Process, farm *farm) (total, largest int64, err error) {
 	random := rand.New(rand.NewPCG(b.shape.Seed, 0))
 	start := time.Now()
-	before, err := bytesWritten(agent)
+	before, err := outputOf(agent)
 	for n := time.Duration(1); err == nil && n*wearPace <= b.span && b.ctx.Err() == nil; n++ {
 		if err := farm.write(random.IntN(farm.logs), 1); err != nil {
 			return 0, 0, err
 		}
 		time.Sleep(time.Until(start.Add(n * wearPace)))
-		var now int64
-		now, err = bytesWritten(agent)
-		largest, total = max(largest, now-before-total), now-before
+		var now output
+		now, err = outputOf(agent)
+		total += now.dirtied - before.dirtied
+		largest = max(largest, min(now.dirtied-before.dirtied, now.written-before.written))
+		before = now
 	}
 	if err == nil && total == 0 {
 		err = fmt.Errorf("no write to %s was counted; set TMPDIR to a folder on a disk", farm.dir)
@@ -131,18 +131,19 @@ func (b *bench) trickle(agent *rig.Process, farm *farm) (total, largest int64, e
 	return total, largest, err
 }
 
-var writeBytesField = regexp.MustCompile(`(?m)^write_bytes: (\d+)$`)
+// An output is two counts of bytes, neither of which is less than what a process has written to files.
+type output struct {
+	written int64 // to sockets too
+	dirtied int64 // in the page cache, whose units may be several pages
+}
 
-// bytesWritten returns what a running process has sent to storage, in whole pages.
-func bytesWritten(p *rig.Process) (int64, error) {
-	path := fmt.Sprintf("/proc/%d/io", p.PID())
-	content, err := os.ReadFile(path)
+func outputOf(p *rig.Process) (o output, err error) {
+	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/io", p.PID()))
 	if err != nil {
-		return 0, err
+		return o, err
 	}
-	match := writeBytesField.FindSubmatch(content)
-	if match == nil {
-		return 0, fmt.Errorf("%s has no write_bytes", path)
-	}
-	return strconv.ParseInt(string(match[1]), 10, 64)
+	var other int64
+	_, err = fmt.Sscanf(string(content), "rchar: %d\nwchar: %d\nsyscr: %d\nsyscw: %d\nread_bytes: %d\nwrite_bytes: %d",
+		&other, &o.written, &other, &other, &other, &o.dirtied)
+	return o, err
 }
