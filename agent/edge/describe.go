@@ -64,8 +64,8 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 	if len(e.CMCD) > event.MaxText {
 		e.CMCD = nil
 	}
-	if len(query) > 0 && !numbered && len(e.Params) == 0 && namesNoVideo(e.Path) && delivered(record, event.UnknownBytes) {
-		r.tally.parameters.note(e.Path, query, class, filters.params != nil)
+	if len(query) > 0 && !numbered && len(e.Params) == 0 && delivered(record, event.UnknownBytes) {
+		r.noteParameters(e.Path, query, class)
 	}
 	e.Host = r.edge.host
 	if len(authority) > 0 || len(record.Host) > 0 {

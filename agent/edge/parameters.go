@@ -2,10 +2,10 @@ package edge
 
 import (
 	"bytes"
+	"cmp"
 	"hash/maphash"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/viewtally/viewtally/internal/media"
 )
@@ -53,51 +53,74 @@ func isNamingWord(name []byte) bool {
 	return namingWords.has(word)
 }
 
-// A lostParameter is a query parameter that may name the video where the path does not, and that is not kept.
-type lostParameter struct {
-	path, name string
-	value      uint64 // a hash of the first one seen
-	varies     bool
-	// maybeSession is set for a bare "id" on a stream's own files, where it is as often the play's as the video's.
-	maybeSession bool
+// mayNameVideo reports whether a naming parameter is likely to be one, given the path beside it.
+// Several have other uses too, such as a session's "id" and a campaign's "src".
+func mayNameVideo(path []byte, class media.Class, name, value []byte) bool {
+	switch {
+	case namesNoVideo(path):
+		return true
+	case class == media.Segment, bytes.EqualFold(name, []byte("id")), string(name) == "v":
+		return false
+	case !ambiguousWords.has(name), isMedia(value):
+		return true
+	}
+	// The folders further up may be only where the application is installed.
+	file := bytes.LastIndexByte(path, '/')
+	return namesNoVideo(path[max(bytes.LastIndexByte(path[:max(file, 0)], '/'), 0):])
 }
 
-// lostParameters holds the first few that a log shows.
-type lostParameters [8]lostParameter
+// A lostParameter is a query parameter that tells videos apart, and is not kept.
+type lostParameter struct{ path, name string }
 
-// note looks at the query of a request whose path names no video.
-func (l *lostParameters) note(path, query []byte, class media.Class, othersKept bool) {
+// lostParameters is what a log shows of them.
+type lostParameters struct {
+	first lostParameter
+	// A bare "id" on a stream's own files is as often the play's as the video's.
+	// It is taken for the video's only if no other parameter could be.
+	maybeSession lostParameter
+	hasOther     bool
+}
+
+func (l *lostParameters) add(other lostParameters) {
+	l.first = cmp.Or(l.first, other.first)
+	l.maybeSession = cmp.Or(l.maybeSession, other.maybeSession)
+	l.hasOther = l.hasOther || other.hasOther
+}
+
+func (l *lostParameters) likeliest() (p lostParameter, found bool) {
+	p = l.first
+	if !l.hasOther {
+		p = l.maybeSession
+	}
+	return p, p.name != ""
+}
+
+// parameterValues remembers a hash of the last value that a parameter had beside a path.
+type parameterValues [1 << 8]struct{ key, value uint64 }
+
+// changes reports whether the value is another than the one remembered.
+func (v *parameterValues) changes(path, name, value []byte) bool {
+	key, hash := maphash.Bytes(seed, path)^maphash.Bytes(forwardedSeed, name), maphash.Bytes(seed, value)
+	slot := &v[key%uint64(len(v))]
+	changed := slot.key == key && slot.value != hash
+	slot.key, slot.value = key, hash
+	return changed
+}
+
+// noteParameters looks for a parameter that takes several values beside one path.
+func (r *Reader) noteParameters(path, query []byte, class media.Class) {
+	lost := &r.tally.parameters
 	for name, value := range namingParameters(path, query) {
-		maybeSession := string(name) == "id" && (class == media.Manifest || class == media.Segment)
-		if !maybeSession || !othersKept {
-			l.add(lostParameter{path: view(path), name: view(name), value: maphash.Bytes(seed, value), maybeSession: maybeSession})
+		if !mayNameVideo(path, class, name, value) {
+			continue
+		}
+		found := &lost.first
+		if string(name) == "id" && (class == media.Manifest || class == media.Segment) {
+			found = &lost.maybeSession
+		}
+		lost.hasOther = lost.hasOther || found == &lost.first || r.edge.filters.params != nil
+		if r.parameterValues.changes(path, name, value) && found.name == "" {
+			*found = lostParameter{string(path), string(name)}
 		}
 	}
-}
-
-// add copies the texts that it keeps.
-func (l *lostParameters) add(other lostParameter) {
-	for i := range l {
-		known := &l[i]
-		if known.name == "" {
-			*known = other
-			known.path, known.name = strings.Clone(other.path), strings.Clone(other.name)
-			return
-		}
-		if known.name == other.name && known.path == other.path {
-			known.varies = known.varies || other.varies || known.value != other.value
-			return
-		}
-	}
-}
-
-// telling returns a parameter that tells videos apart, if there is one.
-func (l *lostParameters) telling() (lostParameter, bool) {
-	hasBetter := slices.ContainsFunc(l[:], func(p lostParameter) bool { return p.name != "" && !p.maybeSession })
-	for _, p := range l {
-		if p.varies && (!p.maybeSession || !hasBetter) {
-			return p, true
-		}
-	}
-	return lostParameter{}, false
 }

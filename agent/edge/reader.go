@@ -52,6 +52,7 @@ type Reader struct {
 	countriesVersion int // that gave the cached viewers their countries
 	beacon           viewer
 	userAgents       userAgentCache
+	parameterValues  parameterValues
 	hosts, referrers hostCache
 	paths            pathScrubber
 

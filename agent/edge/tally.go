@@ -97,9 +97,7 @@ func (t *Tally) Add(other Tally) {
 	for _, s := range other.suspects {
 		t.suspects.add(s)
 	}
-	for _, p := range other.parameters {
-		t.parameters.add(p)
-	}
+	t.parameters.add(other.parameters)
 	t.viewerField = cmp.Or(t.viewerField, other.viewerField)
 	t.busiest.add(other.busiest)
 	if t.why == "" {
@@ -150,7 +148,7 @@ func (t Tally) Warnings(path string) []string {
 		warn(`manifests are logged but no segments; look for "access_log off" where the server serves them, ` +
 			"name segments that have no extension with --keep, or, if they are served elsewhere, set count_manifests = true in the rules")
 	}
-	if p, found := t.parameters.telling(); found {
+	if p, found := t.parameters.likeliest(); found {
 		warn(`requests for %s differ in the query parameter "%s", and count as one video; if it names the video, add --keep-param %[2]s`,
 			text.Printable(p.path), p.name)
 	}

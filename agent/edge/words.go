@@ -35,9 +35,12 @@ var (
 	// genericWords say how media is served, and not which.
 	genericWords = setOf(`api rest v1 v2 v3 cgi-bin app hls dash live vod media video videos audio stream streams streaming
 		play player playback watch listen get fetch serve download file files content proxy index master main playlist manifest
-		segment chunk getvideo getfile getmedia getstream videoplayback`)
+		segment chunk getvideo getfile getmedia getstream videoplayback start`)
 
 	// namingWords are what a query parameter is called if it names a video, alone or before "id", "name" or "path".
 	namingWords = setOf(`id src file path name url uri vid video stream channel cam camera track song media item asset content
 		clip movie episode title slug station mount recording lesson`)
+
+	// ambiguousWords are the naming words that also tag a link, choose a track or name a download.
+	ambiguousWords = setOf("src url uri name title filename channel content track media stream")
 )
