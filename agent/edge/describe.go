@@ -54,7 +54,7 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 		}
 	}
 	numbered := stem > 0 && isDigit(e.Path[stem-1]) // as most segments are
-	e.Path = r.paths.scrub(e.Path, stem, &r.path)
+	e.Path, e.FolderHash = r.paths.scrub(e.Path, stem, &r.path)
 	if len(e.CMCD) > 0 {
 		e.CMCD = r.scrubContentID(e.CMCD)
 	}
@@ -109,7 +109,7 @@ func (r *Reader) findEvidence(path, query []byte, isBeacon bool) (media.Class, e
 // noteSkipped adds a request that showed no evidence to the tally's hints.
 func (r *Reader) noteSkipped(path, query []byte) {
 	r.tally.bytes += max(r.record.Bytes, 0)
-	if r.record.Bytes < suspiciousSize || path == nil || !mightBeMedia(&r.record, path, query) || r.edge.filters.drop.match(path) {
+	if path == nil || !mightBeMedia(&r.record, path, query) || r.edge.filters.drop.match(path) {
 		return
 	}
 	s := suspect{pattern: patternOf(r.shownPath(path)), bytes: r.record.Bytes}
@@ -131,7 +131,8 @@ func (r *Reader) shownPath(path []byte) []byte {
 // scrubPath returns a path without its secrets. Unlike the path of an event, it takes no buffer of the reader's.
 func (r *Reader) scrubPath(path []byte) []byte {
 	_, stem := media.Classify(path)
-	return r.paths.scrub(path, stem, new([]byte))
+	path, _ = r.paths.scrub(path, stem, new([]byte))
+	return path
 }
 
 // scrubContentID takes the secrets out of the one free text in CMCD, which many players set to the manifest's URL.

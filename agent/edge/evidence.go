@@ -60,7 +60,8 @@ func evidenceOfType(contentType []byte) (found evidence, decisive bool) {
 	case strings.HasSuffix(name, "mpegurl"), name == "application/dash+xml", name == "video/vnd.mpeg.dash.mpd",
 		name == "application/vnd.ms-sstr+xml", name == "application/f4m+xml", name == "audio/x-scpls":
 		return byManifestType, true
-	case strings.HasPrefix(name, "video/"), strings.HasPrefix(name, "audio/"), name == "application/mp4", name == "application/ogg":
+	case strings.HasPrefix(name, "video/"), strings.HasPrefix(name, "audio/"),
+		name == "application/mp4", name == "application/ogg":
 		return byMediaType, true
 	}
 	return noEvidence, true

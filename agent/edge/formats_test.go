@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -255,5 +256,26 @@ func BenchmarkPath(b *testing.B) {
 				reader.Line(lines[i%len(lines)], &e)
 			}
 		})
+	}
+}
+
+// The reader hands the builder its hashes, which must not put an event in another's group.
+func TestEventsKeepTheirPathsInABatch(t *testing.T) {
+	reader := newEdge(t, edge.Options{}).NewReader()
+	var builder event.Builder
+	var e event.Event
+	var want []string
+	for i, path := range slices.Repeat([]string{"/a/1.ts", "/token=1/1.ts", "/b/1.ts", "/a/b_token=1.mp4", "/a/b_token=2.mp4"}, 2) {
+		reader.Line([]byte(get(path, "-")), &e)
+		e.Position = uint64(i)
+		builder.Add(&e)
+		want = append(want, string(e.Path))
+	}
+	var batch event.Batch
+	builder.Build(&batch)
+	for _, got := range batch.Events() {
+		if string(got.Path) != want[got.Position] {
+			t.Errorf("event %d has the path %s, want %s", got.Position, got.Path, want[got.Position])
+		}
 	}
 }

@@ -10,7 +10,8 @@ import (
 
 var (
 	queryPattern   = regexp.MustCompile(`\?(?:\\.|[^\s"])+`)
-	addressPattern = regexp.MustCompile(`\d{1,3}([.-]\d{1,3}){3}(\.\d+)*|(?i)[0-9a-f:]*::[0-9a-f:.]*|([0-9a-f]{1,4}:){5,}[0-9a-f]*`)
+	addressPattern = regexp.MustCompile(`\d{1,3}([.-]\d{1,3}){3}(\.\d+)*|` +
+		`(?i)[0-9a-f:]*::[0-9a-f:.]*|([0-9a-f]{1,4}:){5,}[0-9a-f]*`)
 
 	// shapePattern matches, in its first group, what shows a line's layout and
 	// says nothing of a person, and otherwise any word or number.

@@ -22,7 +22,8 @@ var (
 	// namePattern finds the name that stands before the first key of a signature, as in "intro_token=".
 	namePattern = regexp.MustCompile(`^([^=]+?)[,;~&!._-]((auth|access|api|session)_)?[A-Za-z0-9]+=`)
 	// digestPattern matches MD5, SHA-1 and SHA-256, in hex and in base64.
-	digestPattern = regexp.MustCompile(`^([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|[0-9a-fA-F]{64}|([\w-]{22}|[\w-]{27}|[\w-]{43})(=|%3[dD]){0,2})$`)
+	digestPattern = regexp.MustCompile(`^([0-9a-fA-F]{32}|[0-9a-fA-F]{40}|[0-9a-fA-F]{64}|` +
+		`([\w-]{22}|[\w-]{27}|[\w-]{43})(=|%3[dD]){0,2})$`)
 )
 
 // withoutParameters returns a path without the session ids that servlets put
@@ -61,8 +62,9 @@ type pathScrubber struct {
 }
 
 // scrub returns a path without its secrets, in scratch if it had any. Stem is
-// the path's length without a media extension.
-func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) []byte {
+// the path's length without a media extension. It also returns the result's
+// event.Event.FolderHash, which may be zero.
+func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) (scrubbed []byte, folderHash uint64) {
 	file, plain := splitFile(path[:stem])
 	// For most files the folder alone, which is remembered, shows whether a known product has secrets there.
 	if stem == len(path) || isDigit(path[file]) && !isSegment(path) {
@@ -81,7 +83,7 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) []byte {
 		}
 	}
 	if plain && slot.scrubbed == nil {
-		return path
+		return path, hash
 	}
 	*scratch = append((*scratch)[:0], slot.result(folder)...)
 	if plain {
@@ -89,7 +91,7 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) []byte {
 	} else {
 		*scratch = p.appendFile(*scratch, withoutParameters(path[file:]))
 	}
-	return *scratch
+	return *scratch, 0
 }
 
 // scrubFolder takes a path up to its last slash.

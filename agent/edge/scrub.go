@@ -99,7 +99,8 @@ func isVersion(s []byte, q quad) bool {
 		return false
 	case follows("/"), follows("rv:"), follows(" v"), follows("ersion "):
 		return true
-	case len(before) > 1 && follows(".") && isDigit(before[len(before)-2]), len(after) > 1 && after[0] == '.' && isDigit(after[1]):
+	case len(before) > 1 && follows(".") && isDigit(before[len(before)-2]),
+		len(after) > 1 && after[0] == '.' && isDigit(after[1]):
 		return true // It has five numbers or more.
 	}
 	return q.octets[3] == 0 || max(q.octets[0], q.octets[1]) <= smallNumber

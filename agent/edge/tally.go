@@ -139,8 +139,8 @@ func (t Tally) Warnings(path string) []string {
 	case t.Kept+t.Skipped == 0 && t.messages > 0:
 		warn("it holds only the server's own messages; give its access log")
 	case suspected > t.bytes/2:
-		warn("%s went to paths that may be media, but were skipped for want of an extension or a content type; if they are, add %s",
-			text.Bytes(suspected), t.suspects.flags())
+		warn("%s went to paths that may be media, but were skipped for want of an extension or a content type; "+
+			"if they are, add %s", text.Bytes(suspected), t.suspects.flags())
 	case t.Kept == 0 && t.Skipped >= enoughRequests:
 		warn(`none of %s is for media; look for "access_log off" where the server serves it (PeerTube's template has that), `+
 			"name media that has no extension with --keep, and check any --drop", text.Plural(t.Skipped, "request"))
@@ -149,8 +149,8 @@ func (t Tally) Warnings(path string) []string {
 			"name segments that have no extension with --keep, or, if they are served elsewhere, set count_manifests = true in the rules")
 	}
 	if p, found := t.parameters.likeliest(); found {
-		warn(`requests for %s differ in the query parameter "%s", and count as one video; if it names the video, add --keep-param %[2]s`,
-			text.Printable(p.path), p.name)
+		warn(`requests for %s differ in the query parameter "%s", and count as one video; `+
+			"if it names the video, add --keep-param %[2]s", text.Printable(p.path), p.name)
 	}
 	if t.unsized > t.answered/2 {
 		warn("the log gives no response size, so a probe of two bytes counts as a view; " +

@@ -36,7 +36,7 @@ type Builder struct {
 
 // shared stands for a group's values, side by side, where they are quick to compare.
 type shared struct {
-	texts        hashed.Key
+	texts        textsKey
 	viewer       uint64
 	user         uint64
 	source       Source
@@ -45,8 +45,11 @@ type shared struct {
 	userIsViewer bool
 }
 
+// A textsKey holds hashes under secret seeds, so two sets of texts never share one in practice.
+type textsKey struct{ folder, rest uint64 }
+
 // textsOf returns the key of all the texts that an event shares with its group.
-func textsOf(e *Event, folder []byte) hashed.Key {
+func textsOf(e *Event, folder []byte) textsKey {
 	salt := e.UserAgentHash
 	if salt == 0 {
 		salt = hashed.Mix(0, e.UserAgent)
@@ -55,10 +58,14 @@ func textsOf(e *Event, folder []byte) hashed.Key {
 	if len(e.Host)|len(e.Params)|len(e.Country) != 0 {
 		salt = hashed.Mix(hashed.Mix(hashed.Mix(salt, e.Host), e.Params), e.Country)
 	}
-	return hashed.Salted(text(folder), salt)
+	folderHash := e.FolderHash
+	if folderHash == 0 {
+		folderHash = hashed.Mix(0, folder)
+	}
+	return textsKey{folderHash, salt}
 }
 
-func (s *shared) fits(e *Event, texts hashed.Key) bool {
+func (s *shared) fits(e *Event, texts textsKey) bool {
 	return s.texts == texts && s.viewer == e.Viewer && s.source == e.Source && s.kind == e.Kind && s.method == e.Method &&
 		s.user == e.User && s.userIsViewer == e.UserIsViewer
 }
@@ -101,7 +108,7 @@ func (b *Builder) Add(e *Event) {
 	folder, file := e.Path[:cut], e.Path[cut:]
 
 	texts := textsOf(e, folder)
-	slot := b.slot(uint64(texts.Short()) ^ e.Viewer ^ e.User)
+	slot := b.slot(texts.folder ^ texts.rest ^ e.Viewer ^ e.User)
 	if int(*slot) >= len(b.shared) || !b.shared[*slot].fits(e, texts) {
 		*slot = uint32(len(b.shared))
 		b.addGroup(e, folder, texts)
@@ -129,7 +136,7 @@ func (b *Builder) addRow(group uint32, e *Event, file []byte) {
 	}
 }
 
-func (b *Builder) addGroup(e *Event, folder []byte, texts hashed.Key) {
+func (b *Builder) addGroup(e *Event, folder []byte, texts textsKey) {
 	o := &b.open
 	number := func(c *Column, value uint64) { c.Values = append(c.Values, value) }
 	word := func(c *Column, value []byte) { number(c, b.words.placeOfBytes(c, value)) }

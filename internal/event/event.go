@@ -42,9 +42,10 @@ type Event struct {
 	Country   []byte // ISO 3166-1 alpha-2
 	CMCD      []byte // as cmcd.Keep writes it
 
-	// UserAgentHash spares a Builder hashing UserAgent, if the event's maker has
-	// done so already, under a secret seed. Otherwise it is zero. It is not stored.
-	UserAgentHash uint64
+	// These spare a Builder hashing UserAgent, and Path through its last slash, if the
+	// event's maker has done so already, under a secret seed. Otherwise they are
+	// zero. They are not stored.
+	UserAgentHash, FolderHash uint64
 
 	// A Reading has these, and of the rest only its identity and Time.
 	Device, Metric []byte

@@ -3,8 +3,6 @@ package event
 import (
 	"iter"
 	"math"
-
-	"github.com/viewtally/viewtally/internal/hashed"
 )
 
 // A series is one metric of one device. Of its readings at one time the first
@@ -84,9 +82,9 @@ func (b *Builder) addReading(e *Event) {
 	bare := Event{Source: e.Source, Kind: Reading, Position: e.Position, Time: e.Time, Bytes: UnknownBytes}
 
 	slot := b.slotOfSeries(device, metric)
-	if int(*slot) >= len(b.shared) || o.Device.Values[*slot] != device || o.Metric.Values[*slot] != metric || !b.shared[*slot].fits(&bare, hashed.Key{}) {
+	if int(*slot) >= len(b.shared) || o.Device.Values[*slot] != device || o.Metric.Values[*slot] != metric || !b.shared[*slot].fits(&bare, textsKey{}) {
 		*slot = uint32(len(b.shared))
-		b.addGroup(&bare, nil, hashed.Key{})
+		b.addGroup(&bare, nil, textsKey{})
 		o.Device.Values, o.Metric.Values = append(o.Device.Values, device), append(o.Metric.Values, metric)
 	}
 	b.addRow(*slot, &bare, nil)

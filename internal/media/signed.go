@@ -123,7 +123,9 @@ func hasSecretPair(list string) bool {
 			continue
 		}
 		kind, isTime := kindOf(key), isUnixTime(value)
-		if kind == secretKey || kind == hashKey && isHash(value) || kind == expiryKey && isTime || kind == addressKey && isAddress(value) {
+		switch {
+		case kind == secretKey, kind == hashKey && isHash(value), kind == expiryKey && isTime,
+			kind == addressKey && isAddress(value):
 			return true
 		}
 		hasHashKey, hasTime = hasHashKey || kind == hashKey, hasTime || isTime
@@ -200,7 +202,8 @@ func holdsIPv4(part string) bool {
 var publicIPv6 = netip.MustParsePrefix("2000::/3")
 
 func holdsIPv6(part string) bool {
-	for run := range strings.FieldsFuncSeq(part, func(c rune) bool { return !strings.ContainsRune("0123456789abcdefABCDEF:", c) }) {
+	isForeign := func(c rune) bool { return !strings.ContainsRune("0123456789abcdefABCDEF:", c) }
+	for run := range strings.FieldsFuncSeq(part, isForeign) {
 		if address, err := netip.ParseAddr(run); err == nil && publicIPv6.Contains(address) {
 			return true
 		}
