@@ -54,7 +54,7 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 		}
 	}
 	numbered := stem > 0 && isDigit(e.Path[stem-1]) // as most segments are
-	e.Path, e.FolderHash = r.paths.scrub(e.Path, stem, &r.path)
+	e.Path, e.Folder = r.paths.scrub(e.Path, stem, &r.path)
 	if len(e.CMCD) > 0 {
 		e.CMCD = r.scrubContentID(e.CMCD)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/dchest/siphash"
 
 	"github.com/viewtally/viewtally/agent/logformat"
+	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/media"
 	"github.com/viewtally/viewtally/internal/naming"
 )
@@ -62,9 +63,8 @@ type pathScrubber struct {
 }
 
 // scrub returns a path without its secrets, in scratch if it had any. Stem is
-// the path's length without a media extension. It also returns the result's
-// event.Event.FolderHash, which may be zero.
-func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) (scrubbed []byte, folderHash uint64) {
+// the path's length without a media extension. The hint may be zero.
+func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) ([]byte, event.FolderHint) {
 	file, plain := splitFile(path[:stem])
 	// For most files the folder alone, which is remembered, shows whether a known product has secrets there.
 	if stem == len(path) || isDigit(path[file]) && !isSegment(path) {
@@ -83,7 +83,7 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) (scrubbed [
 		}
 	}
 	if plain && slot.scrubbed == nil {
-		return path, hash
+		return path, event.FolderHint{Length: file, Hash: hash}
 	}
 	*scratch = append((*scratch)[:0], slot.result(folder)...)
 	if plain {
@@ -91,7 +91,7 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) (scrubbed [
 	} else {
 		*scratch = p.appendFile(*scratch, withoutParameters(path[file:]))
 	}
-	return *scratch, 0
+	return *scratch, event.FolderHint{}
 }
 
 // scrubFolder takes a path up to its last slash.

@@ -49,7 +49,7 @@ type shared struct {
 type textsKey struct{ folder, rest uint64 }
 
 // textsOf returns the key of all the texts that an event shares with its group.
-func textsOf(e *Event, folder []byte) textsKey {
+func textsOf(e *Event, folderHash uint64) textsKey {
 	salt := e.UserAgentHash
 	if salt == 0 {
 		salt = hashed.Mix(0, e.UserAgent)
@@ -57,10 +57,6 @@ func textsOf(e *Event, folder []byte) textsKey {
 	salt = hashed.Mix(salt, e.Referrer)
 	if len(e.Host)|len(e.Params)|len(e.Country) != 0 {
 		salt = hashed.Mix(hashed.Mix(hashed.Mix(salt, e.Host), e.Params), e.Country)
-	}
-	folderHash := e.FolderHash
-	if folderHash == 0 {
-		folderHash = hashed.Mix(0, folder)
 	}
 	return textsKey{folderHash, salt}
 }
@@ -104,10 +100,14 @@ func (b *Builder) Add(e *Event) {
 		b.addReading(e)
 		return
 	}
-	cut := short.LastIndex(e.Path, '/') + 1
-	folder, file := e.Path[:cut], e.Path[cut:]
+	hint := e.Folder
+	if hint.Length == 0 {
+		hint.Length = short.LastIndex(e.Path, '/') + 1
+		hint.Hash = hashed.Mix(0, e.Path[:hint.Length])
+	}
+	folder, file := e.Path[:hint.Length], e.Path[hint.Length:]
 
-	texts := textsOf(e, folder)
+	texts := textsOf(e, hint.Hash)
 	slot := b.slot(texts.folder ^ texts.rest ^ e.Viewer ^ e.User)
 	if int(*slot) >= len(b.shared) || !b.shared[*slot].fits(e, texts) {
 		*slot = uint32(len(b.shared))

@@ -42,14 +42,20 @@ type Event struct {
 	Country   []byte // ISO 3166-1 alpha-2
 	CMCD      []byte // as cmcd.Keep writes it
 
-	// These spare a Builder hashing UserAgent, and Path through its last slash, if the
-	// event's maker has done so already, under a secret seed. Otherwise they are
-	// zero. They are not stored.
-	UserAgentHash, FolderHash uint64
+	// These spare a Builder some work if the event's maker has done it already,
+	// with hashes under a secret seed. Otherwise they are zero. They are not stored.
+	UserAgentHash uint64
+	Folder        FolderHint
 
 	// A Reading has these, and of the rest only its identity and Time.
 	Device, Metric []byte
 	Value          float64
+}
+
+// A FolderHint describes an event's Path through its last slash.
+type FolderHint struct {
+	Length int
+	Hash   uint64
 }
 
 // UnknownBytes is the size of a response whose log line gives none.
