@@ -26,6 +26,9 @@ type namerScratch struct {
 	history   naming.History
 	steps     []naming.Step
 	failures  []generation.Failure // whose videos are numbers
+	// The id last looked up, which the next step is likely to have too.
+	lastID     string
+	lastNumber uint32
 }
 
 // named is what a partition's naming leaves to be written and surveyed.
@@ -133,7 +136,7 @@ func (n *namer) nameRuns(worker int, runs []*looseRun, out *named, start int) {
 	firstVisit := len(out.visits)
 	for i := firstMedia; i < len(out.steps); i++ {
 		step := &out.steps[i]
-		step.Named = n.name(&scratch.history, &scratch.steps[i-start], step.Path)
+		step.Named = n.name(scratch, &scratch.steps[i-start], step.Path)
 		out.visits = append(out.visits, naming.Visit{Path: step.Path, Named: step.Named, Shape: step.Clue.Shape, First: step.First, Last: step.Last})
 	}
 	out.viewers = append(out.viewers, viewerVisits{viewer, len(out.visits)})
@@ -146,12 +149,16 @@ func (n *namer) expand(id uint32, clue naming.Clue, first, last int64) naming.St
 	return naming.Step{Place: naming.Place{ID: n.ids[id], Clue: clue}, First: first, Last: last}
 }
 
-// name returns the number of the id that a history gives a step, whose own has the number path.
-func (n *namer) name(history *naming.History, step *naming.Step, path uint32) uint32 {
-	if id := history.Name(step); id != step.ID {
-		return n.count.ids.Number(id)
+// name returns the number of the id that a viewer's history gives a step, whose own has the number path.
+func (n *namer) name(scratch *namerScratch, step *naming.Step, path uint32) uint32 {
+	id := scratch.history.Name(step)
+	if id == step.ID {
+		return path
 	}
-	return path
+	if id != scratch.lastID {
+		scratch.lastID, scratch.lastNumber = id, n.count.ids.Number(id)
+	}
+	return scratch.lastNumber
 }
 
 // deal passes on one viewer's runs, under the names of the steps that they form.
@@ -164,7 +171,7 @@ func (n *namer) deal(worker int, runs []*looseRun, steps []generation.Step, visi
 		case run.status != 0:
 			if run.clue.Shape != 0 {
 				failed := n.expand(run.Video, run.clue, run.First, run.Last)
-				run.Video = n.name(&scratch.history, &failed, run.Video)
+				run.Video = n.name(scratch, &failed, run.Video)
 			}
 			failure := generation.Failure{Video: run.Video, Minute: generation.MinuteOf(run.First), Status: uint32(run.status), Requests: 1}
 			scratch.failures = append(scratch.failures, failure)

@@ -154,6 +154,14 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /play/signed-0123456789abcdef/video.mp4#50002
 			b: /play/signed-fedcba9876543210/video.mp4#60002`,
 			map[string]int{"/play/signed-0123456789abcdef/video": 1, "/play/signed-fedcba9876543210/video": 1}},
+		{"a viewer's key after the video's id", `
+			a: /v/d2dd80ef45a028c9ea1036d98932ebd4/ufrvs6t0/avc.mp4#50002 +60 /v/b3f21ee96fa1614721ee55f82394de72/ufrvs6t0/avc.mp4#60002
+			b: /v/d2dd80ef45a028c9ea1036d98932ebd4/hsqey8y3/avc.mp4#70002 +60 /v/b3f21ee96fa1614721ee55f82394de72/hsqey8y3/avc.mp4#80002
+			c: /v/b3f21ee96fa1614721ee55f82394de72/px08adgj/avc.mp4#90002`,
+			map[string]int{"/v/d2dd80ef45a028c9ea1036d98932ebd4": 2, "/v/b3f21ee96fa1614721ee55f82394de72": 3}},
+		{"a transcoder's settings, and a file called after its folder", `
+			a: /up/q_auto,w_720/reel.mp4 /up/q_auto,vc_vp9/reel.webm /v/agm/agm_720.mp4 /v/agm/seg1.ts`,
+			map[string]int{"/up/q_auto,w_720/reel": 1, "/v/agm": 1}},
 		{"lessons under a UUID", `
 			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
 			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},

@@ -63,6 +63,7 @@ type Judge struct {
 	reports memo[cmcd.Report]
 	ruled   map[ruledKey]*ruling // for this batch, under rules with patterns
 
+	folderIDs []string // for each of the batch's folders
 	// For each of the batch's files. Alike is the same for those that have the same place in any folder.
 	isManifest []bool
 	alike      []*file
@@ -123,7 +124,11 @@ func (j *Judge) Take(batch *event.Batch) {
 	j.clients.take(&batch.UserAgent)
 	j.reports.take(&batch.CMCD)
 	clear(j.ruled)
-	j.isManifest, j.alike = j.isManifest[:0], j.alike[:0]
+	// Done for all at once, this has the waits for memory overlap, and leaves them in the cache.
+	j.folderIDs, j.isManifest, j.alike = j.folderIDs[:0], j.isManifest[:0], j.alike[:0]
+	for _, folder := range j.folders.byIndex {
+		j.folderIDs = append(j.folderIDs, folder.ID)
+	}
 	for _, file := range j.files.byIndex {
 		j.isManifest = append(j.isManifest, file.Class == media.Manifest)
 		if file.alike == nil {
@@ -207,7 +212,10 @@ func (j *Judge) readPath(r *ruling, file *file, row int) {
 		manifest := file.AsManifest()
 		r.Place = naming.Locate(&j.folder.Folder, &manifest)
 	default:
-		r.Place, r.note = file.in(j.folder)
+		r.Place, r.note = file.placeIn(j.folder), &file.note
+		if r.ID == j.folderIDs[b.Folder.Values[group]] {
+			r.note = &j.folder.note
+		}
 	}
 	query := ""
 	if params := b.Params.Text(group); params != "" {

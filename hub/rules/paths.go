@@ -18,18 +18,14 @@ type file struct {
 	// Its place in the folder where it was last met, which is nearly always the only one.
 	folder *folder
 	place  naming.Place
-	note   uint32
+	note   uint32 // for that place's id
 }
 
 func readFile(raw string) file { return file{File: naming.ReadFile(raw)} }
 
-// in returns the file's place in a folder, and the note for its id.
-func (f *file) in(folder *folder) (naming.Place, *uint32) {
+func (f *file) placeIn(folder *folder) naming.Place {
 	if f.folder != folder {
 		f.folder, f.place, f.note = folder, naming.Locate(&folder.Folder, &f.File), 0
 	}
-	if f.place.ID == folder.ID {
-		return f.place, &folder.note
-	}
-	return f.place, &f.note
+	return f.place
 }

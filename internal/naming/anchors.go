@@ -55,8 +55,8 @@ func (l *Lessons) byAnchor(id string) (string, Reason) {
 
 // A member is one of the things that were played under an anchor.
 type member struct {
-	title           string // its name without renditions; empty if it has no other
-	steps, together int
+	title string // its name without renditions; empty if it has no other
+	*audience
 }
 
 // findCollections returns the anchors whose members show that they lack their usual meaning.
@@ -70,7 +70,7 @@ func (c *conclusion) findCollections() (exceptions []string) {
 		}
 		// Pieces that no manifest lists may be anything, and so show nothing.
 		if c.has(number, whole|Listed) {
-			members[anchor] = append(members[anchor], member{titleOf(c.ids[video][len(anchor):], c.has(number, whole)), a.steps, a.together})
+			members[anchor] = append(members[anchor], member{titleOf(c.ids[video][len(anchor):], c.has(number, whole)), a})
 		}
 	}
 	tracks := findTracks(members)
@@ -86,26 +86,61 @@ func (c *conclusion) findCollections() (exceptions []string) {
 }
 
 // findTracks returns the titles, after their anchors' folder and a space, that are
-// parts of a video there: they are played together, or most anchors have them.
+// no videos there: they are played together, most anchors have them, or they are sessions.
 func findTracks(members map[string][]member) map[string]bool {
-	type census struct{ anchors, steps, together int }
-	titles, anchors := map[[2]string]census{}, map[string]int{}
+	areas := map[string]*area{}
 	for anchor, list := range members {
-		area, _ := split(anchor)
-		anchors[area]++
-		for _, m := range list {
-			count := titles[[2]string{area, m.title}]
-			titles[[2]string{area, m.title}] = census{count.anchors + 1, count.steps + m.steps, count.together + m.together}
+		folder, _ := split(anchor)
+		if areas[folder] == nil {
+			areas[folder] = &area{titles: map[string]titleCount{}}
 		}
+		areas[folder].add(list)
 	}
 	tracks := map[string]bool{}
-	for key, count := range titles {
-		area, title := key[0], key[1]
-		const fewest = 3
-		recurs := count.anchors >= fewest && 2*count.anchors >= anchors[area] && !strings.ContainsAny(title, "0123456789")
-		tracks[area+" "+title] = recurs || 2*count.together >= count.steps
+	for folder, a := range areas {
+		sessions := a.hasSessions()
+		for title, count := range a.titles {
+			recurs := count.anchors >= fewestAlike && 2*count.anchors >= a.anchors && !hasDigit(title)
+			tracks[folder+" "+title] = sessions || recurs || 2*count.together >= count.steps
+		}
 	}
 	return tracks
+}
+
+// fewestAlike is how many anchors or viewers it takes to show a site's habit.
+const fewestAlike = 3
+
+// An area sums up the members of all anchors in one folder.
+type area struct {
+	anchors int
+	titles  map[string]titleCount
+}
+
+type titleCount struct {
+	anchors, steps, together int
+	owner                    owner
+}
+
+func (a *area) add(members []member) {
+	a.anchors++
+	for _, m := range members {
+		count := a.titles[m.title]
+		a.titles[m.title] = titleCount{count.anchors + 1, count.steps + m.steps, count.together + m.together, count.owner.with(m.owner)}
+	}
+}
+
+// hasSessions reports whether the titles are viewers' keys: all of one length,
+// each one viewer's, and some under several anchors.
+func (a *area) hasSessions() bool {
+	const shortest = 6
+	length, recurs := 0, false
+	for title, count := range a.titles {
+		if !count.owner.isSole() || len(title) < shortest || length != 0 && len(title) != length {
+			return false
+		}
+		length, recurs = len(title), recurs || count.anchors > 1
+	}
+	return recurs && len(a.titles) >= fewestAlike
 }
 
 // holdsSeveral reports whether an anchor has two titles, neither of which is a track or begins with the other.

@@ -76,7 +76,7 @@ func (f File) AsManifest() File {
 // readBare reads a name with no media extension. Unless it is a numbered piece, it is kept whole.
 func (f *File) readBare() {
 	first, _, _ := strings.Cut(strings.Map(unifySeparators, lower(f.stem)), "_")
-	if isPiece(first) && strings.ContainsAny(f.stem, "0123456789") {
+	if isPiece(first) && hasDigit(f.stem) {
 		return
 	}
 	f.name = f.stem
@@ -120,15 +120,15 @@ func (f *File) readSegment(transportStream bool) {
 	} else if !isAnonymous(f.stem) {
 		f.name = trimWords(before, isStreamPart)
 	}
+	if anyWord(before[min(len(f.name), len(before)):], isTrack) {
+		f.shape |= Trimmed
+	}
 	switch number := leadingNumber(f.stem); {
 	case f.name == "" && number != "" && before != "":
 		f.open = number + "_"
-	case len(digits) < 2:
+	case len(digits) < 2, f.name != "" && f.shape.Has(Trimmed):
 	case f.name != "", isStreamKey(f.stem[:len(f.stem)-1]), before == "" && leadingNumber(digits[:len(digits)-1]) != "":
 		f.open = f.stem[:len(f.stem)-1]
-	}
-	if anyWord(before[min(len(f.name), len(before)):], isTrack) {
-		f.shape |= Trimmed
 	}
 	if f.name == "" && digits == "" && isPiece(lower(f.stem)) && lower(f.stem) != "init" {
 		f.shape |= Unnumbered
@@ -164,7 +164,7 @@ func (f *File) readWhole() {
 // piece in it, or ends in a number that is no part of a random id.
 func isNamedLikeATrack(name string) bool {
 	if before, digits := cutNumber(name); digits != "" && !isRandom(name) {
-		return before == "" || isSeparator(rune(before[len(before)-1])) || !strings.ContainsAny(before, "0123456789")
+		return before == "" || isSeparator(rune(before[len(before)-1])) || !hasDigit(before)
 	}
 	return anyWord(name, isPartOfAStream)
 }

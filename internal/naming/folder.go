@@ -34,7 +34,8 @@ func ReadFolder(raw string) Folder {
 	if dir != "" {
 		dir = strings.TrimSuffix(path.Clean(dir), "/")
 	}
-	if isOpaque(dir) {
+	trimmed := trimRenditions(dir)
+	if isOpaque(trimmed) {
 		f.shape, f.prefixShape = Opaque, Opaque
 	}
 	if end := packagedEnd(dir); end >= 0 {
@@ -48,7 +49,8 @@ func ReadFolder(raw string) Folder {
 		f.prefixShape |= Trimmed
 	}
 	f.prefix += "/"
-	if f.ID = trimRenditions(dir); f.ID != dir {
+	f.ID = trimmed
+	if trimmed != dir {
 		_, name := split(f.ID)
 		f.shape |= Trimmed
 		f.settled = !allWords(name, isAnonymousWord)
@@ -97,8 +99,9 @@ func depthOf(id string) int { return strings.Count(id, "/") }
 // such as /hls/k3Vq9ZpL2x can only be the video's id, and is passed over.
 func isOpaque(dir string) bool {
 	const shortestToken = 16
+	isDeep := depthOf(dir) > 2
 	for part := range strings.SplitSeq(dir, "/") {
-		if isRandom(part) && (len(part) >= shortestToken || depthOf(trimRenditions(dir)) > 2) {
+		if (isDeep || len(part) >= shortestToken) && isRandom(part) {
 			return true
 		}
 	}

@@ -68,6 +68,8 @@ func compareByTime(a, b *Step) int {
 type History struct {
 	manifests, media []*Step // by id, then time
 	opened           []*Step // the manifests again, by time
+	// unsorted says that the lists by id have yet to be put in order. Most histories never need them.
+	unsorted bool
 }
 
 // Reset makes the history that of some steps, of which no two with the same
@@ -79,9 +81,34 @@ func (h *History) Reset(steps []Step) {
 		*list = append(*list, &steps[i])
 	}
 	h.opened = append(h.opened[:0], h.manifests...)
-	slices.SortFunc(h.manifests, compareByID)
-	slices.SortFunc(h.media, compareByID)
 	slices.SortFunc(h.opened, compareByTime)
+	h.unsorted = true
+}
+
+func (h *History) sortByID() {
+	if h.unsorted {
+		slices.SortFunc(h.manifests, compareByID)
+		slices.SortFunc(h.media, compareByID)
+		h.unsorted = false
+	}
+}
+
+// openedBy returns the manifests' steps that had begun by an instant, oldest first.
+func (h *History) openedBy(at int64) []*Step {
+	return h.opened[:sort.Search(len(h.opened), func(i int) bool { return h.opened[i].First > at })]
+}
+
+// onlyManifestAt returns the id of all the manifests that bear on an instant, or
+// "" if there are none. It reports false if they have several, or are too many to tell.
+func (h *History) onlyManifestAt(at int64) (id string, only bool) {
+	begun := h.openedBy(at + Skew)
+	for step := range lately(begun, at) {
+		if id != "" && step.ID != id {
+			return "", false
+		}
+		id = step.ID
+	}
+	return id, len(begun) <= mostConsidered
 }
 
 func (h *History) listOf(shape Shape) *[]*Step {
@@ -100,6 +127,7 @@ func (h *History) Media() []*Step { return h.media }
 // Add takes in a step, joined to those of its place that lie within their gap.
 // It passes each of those to replaced, and returns what they all have become.
 func (h *History) Add(step Step, viewGap int64, replaced func(*Step)) *Step {
+	h.sortByID()
 	list, gap := h.listOf(step.Clue.Shape), step.Clue.Shape.Gap(viewGap)
 	from, to := rangeOf(*list, step.ID)
 	var joined *Step
@@ -146,6 +174,7 @@ func (h *History) remove(step *Step) {
 
 // StepAt returns the step of media at a place that an instant lies in, or nil.
 func (h *History) StepAt(place Place, at int64) *Step {
+	h.sortByID()
 	for _, step := range slices.Backward(begunBy(h.media, place.ID, at)) {
 		if step.Clue == place.Clue {
 			if at <= step.Last {

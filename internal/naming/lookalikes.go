@@ -100,7 +100,21 @@ func isEncoding(word string) bool { return isVariant(word) || isFormat(word) }
 
 // isEncodingFolder leaves out "audio" and "video", which more often part a site's collections.
 func isEncodingFolder(part string) bool {
+	if strings.ContainsAny(part, ",=:") {
+		return isTransformation(part)
+	}
 	return allWords(part, func(word string) bool { return isRoute(word) || isEncoding(word) && word != "audio" && word != "video" })
+}
+
+// isTransformation reports whether a folder lists settings for a transcoder, as "q_auto,w_720" and "tr:w-720" do.
+func isTransformation(folder string) bool {
+	for setting := range strings.SplitSeq(strings.TrimPrefix(folder, "tr:"), ",") {
+		key := setting[:max(strings.IndexAny(setting, "_-="), 0)]
+		if key == "" || len(key) > 2 && !slices.Contains([]string{"width", "height", "quality", "format", "mode", "fit"}, key) || key == "id" {
+			return false
+		}
+	}
+	return true
 }
 
 // withoutRoute makes "podcast" of "podcast-player" and "podcast-download".
@@ -134,6 +148,9 @@ func stemOf(id string) string {
 		} else {
 			start = end
 		}
+	}
+	if folder, name := split(id); name != "" && strings.HasSuffix(folder, id[len(folder):]) {
+		return folder // the file is called after it
 	}
 	return id
 }

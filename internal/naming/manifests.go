@@ -1,9 +1,6 @@
 package naming
 
-import (
-	"sort"
-	"strings"
-)
+import "strings"
 
 // A player fetches the rest of a play's manifests within this many milliseconds of the first.
 const prompt = 10_000
@@ -16,17 +13,26 @@ const prompt = 10_000
 // how the names and folders agree, what came first, and the rule that a playlist
 // with pieces of its own is no master.
 func (h *History) Name(step *Step) string {
-	play := play{History: h, step: step, at: step.First}
 	shape := step.Clue.Shape
-	switch {
-	case shape.Has(Pointer):
-		return play.pointedAt()
-	case len(h.manifests) == 0, shape.Has(Whole) && !shape.Has(Track):
+	if shape.Has(Whole) && !shape.Has(Track) {
 		return step.ID
 	}
-	list, found := play.playlist()
-	if !found {
+	// Most viewers have opened one video lately, and that needs no search.
+	manifest, alone := h.onlyManifestAt(step.First)
+	if alone && !shape.Has(Pointer) && (manifest == "" || manifest == step.ID) {
 		return step.ID
+	}
+	h.sortByID()
+	play := play{History: h, step: step, at: step.First}
+	if shape.Has(Pointer) {
+		return play.pointedAt()
+	}
+	list, found := play.playlist()
+	switch {
+	case !found:
+		return step.ID
+	case alone:
+		return list.id
 	}
 	return play.masterOf(list)
 }
@@ -95,7 +101,7 @@ func (p *play) numberedPlaylist() (manifest, bool) {
 // masterOf returns the video that a playlist is part of.
 func (p *play) masterOf(list manifest) string {
 	isOwnMaster := list.plain && list.id == p.step.ID && p.step.Clue.Shape.Has(Trimmed)
-	if isOwnMaster || list.shape.Has(Master|DASH) || len(p.manifests) == 1 {
+	if isOwnMaster || list.shape.Has(Master|DASH) {
 		return list.id
 	}
 	if master, found := p.opener(list.id, list.opened, false); found {
@@ -160,11 +166,12 @@ func (p *play) isTrackOf(m manifest, rest string) bool {
 // manifestBeside finds a recent manifest that an id does not begin with, but
 // whose folder holds it or whose name it repeats. The folder must be longer than least.
 func (p *play) manifestBeside(id string, fetched int64, isPiece bool, least int) (best manifest, found bool) {
-	begun := p.opened[:sort.Search(len(p.opened), func(i int) bool { return p.opened[i].First > p.at+Skew })]
-	for step := range lately(begun, p.at) {
+	for step := range lately(p.openedBy(p.at+Skew), p.at) {
+		if step.ID == id || len(step.ID) <= least || found && step.First > p.at {
+			continue
+		}
 		home := homeOf(step)
-		isLate := found && step.First > p.at
-		if step.ID == id || home == step.ID || len(home) < least || isLate || strings.HasPrefix(step.ID, id+"/") && !isPiece {
+		if home == step.ID || len(home) < least || !isPiece && strings.HasPrefix(step.ID, id+"/") {
 			continue
 		}
 		m := manifest{id: step.ID, shape: step.Clue.Shape, opened: step.First}
@@ -239,7 +246,7 @@ func namesATrack(name string) bool { return anyWord(name, isPartOfAStream) }
 // which shows that the folder holds one video.
 func isRenditionOfFolder(rest string, piece, list Shape) bool {
 	if piece.Has(Whole) {
-		return list.Has(DASH|Master) && marksARendition(rest) || marksARendition(rest) && !strings.ContainsAny(rest, "0123456789")
+		return list.Has(DASH|Master) && marksARendition(rest) || marksARendition(rest) && !hasDigit(rest)
 	}
 	return marksARendition(rest) || mayBeRendition(rest[1:]) && !isStreamKey(rest[1:])
 }

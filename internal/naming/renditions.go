@@ -47,12 +47,15 @@ func isTechnical(word string) bool {
 }
 
 func isBitrate(word string) bool {
+	if word == "" || !isDigit(word[0]) {
+		return false
+	}
 	unit := strings.TrimLeft(word, "0123456789")
 	switch unit {
 	case "k":
 		return len(word) > len("10k") // which is more often a race
 	case "kbps", "kbit", "mbps", "mbit", "bps", "fps":
-		return unit != word
+		return true
 	}
 	return false
 }

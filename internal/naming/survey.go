@@ -89,12 +89,27 @@ func (s sole) get() (number uint32, ok bool) { return uint32(s) - 1, s != 0 && s
 
 // An audience is what is known of those who played an id with a random folder.
 type audience struct {
-	viewers, steps int
-	lastViewer     uint64
-	largest        uint32
+	owner   owner
+	steps   int
+	largest uint32
 	// together counts the steps that began with another under the same anchor, as two cameras do.
 	together int
 }
+
+// An owner is the one viewer who has fetched something, if there is just one.
+type owner struct {
+	viewer  uint64
+	viewers int // 0, 1, or 2 for several
+}
+
+func (o owner) with(other owner) owner {
+	if o.viewers == 0 || o == other {
+		return other
+	}
+	return owner{viewers: 2}
+}
+
+func (o owner) isSole() bool { return o.viewers == 1 }
 
 // NewSurvey starts a survey of the ids in a dictionary.
 func NewSurvey(dictionary Dictionary) *Survey {
@@ -163,11 +178,9 @@ func (s *Survey) observeAudiences(viewer uint64, visits []Visit) {
 			a = new(audience)
 			s.audiences[v.Named] = a
 		}
-		if a.viewers == 0 || a.lastViewer != viewer {
-			a.viewers++
-		}
+		a.owner = a.owner.with(owner{viewer: viewer, viewers: 1})
 		a.steps++
-		a.lastViewer, a.largest = viewer, max(a.largest, v.Largest)
+		a.largest = max(a.largest, v.Largest)
 		if i > 0 && goTogether(&visits[i-1], &v, ids) {
 			a.together++
 			s.audiences[visits[i-1].Named].together++

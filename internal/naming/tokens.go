@@ -61,8 +61,8 @@ func (l *Lessons) withoutToken(id string) (bare string, found bool) {
 
 // A sighting is one id with a possible token.
 type sighting struct {
-	length int // of the token
-	rest   string
+	value string // of the token
+	rest  string
 	*audience
 }
 
@@ -76,7 +76,7 @@ func (c *conclusion) findTokens() (tokens []Token) {
 		}
 		for _, token := range possibleTokens(id) {
 			if value, rest, ok := token.cut(id); ok {
-				sightings[token] = append(sightings[token], sighting{len(value), rest, a})
+				sightings[token] = append(sightings[token], sighting{value, rest, a})
 			}
 		}
 	}
@@ -84,8 +84,8 @@ func (c *conclusion) findTokens() (tokens []Token) {
 		if !isToken(token, seen) {
 			continue
 		}
-		if !slices.ContainsFunc(seen, func(s sighting) bool { return s.length != seen[0].length }) {
-			token.Length = seen[0].length
+		if !slices.ContainsFunc(seen, func(s sighting) bool { return len(s.value) != len(seen[0].value) }) {
+			token.Length = len(seen[0].value)
 		}
 		tokens = append(tokens, token)
 	}
@@ -135,13 +135,17 @@ func isToken(token Token, seen []sighting) bool {
 		size uint32
 	}
 	rests, responses := map[string]int{}, map[response]int{}
+	owners := map[string]owner{} // by value
+	for _, s := range seen {
+		owners[s.value] = owners[s.value].with(s.owner)
+	}
 	var private, together int
 	for _, s := range seen {
 		rests[s.rest]++
 		if isTelling(s.largest) {
 			responses[response{s.rest, s.largest}]++
 		}
-		private += rank(s.viewers == 1)
+		private += rank(owners[s.value].isSole())
 		together += rank(s.together > 0)
 	}
 	var recurring, recurringNames, sameSize, mostOfOneSize int

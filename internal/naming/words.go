@@ -179,3 +179,5 @@ func wordAt(id string, start int) string {
 	}
 	return id[start:end]
 }
+
+func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
