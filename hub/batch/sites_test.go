@@ -115,6 +115,9 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 			a: /app/hall/main-feed.m3u8 /app/hall/chunklist_1_video_mi7K.m3u8 /app/hall/seg_1_310_video_mi7K.m4s
 			a: /app/hall/part_1_311_0_video_mi7K.m4s /app/hall/chunklist_2_audio_mi7K.m3u8 /app/hall/part_2_311_0_audio_mi7K.m4s`,
 			map[string]int{"/app/hall": 1}},
+		{"a master that an application serves", `
+			a: /api/videos/12/master.m3u8 /store/12/0/index.m3u8 /store/12/0/seg1.ts +60 /store/12/1/index.m3u8 /store/12/1/seg9.ts`,
+			map[string]int{"/store/12": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},
@@ -162,6 +165,20 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 		{"a transcoder's settings, and a file called after its folder", `
 			a: /up/q_auto,w_720/reel.mp4 /up/q_auto,vc_vp9/reel.webm /v/agm/agm_720.mp4 /v/agm/seg1.ts`,
 			map[string]int{"/up/q_auto,w_720/reel": 1, "/v/agm": 1}},
+		{"bitrates, widths and brackets", `
+			a: /v/reef_800.mp4 /v/reef_2500.mp4 /v/dune-1280.mp4 /v/dune-640.mp4 /v/kiln%20(720p).mp4 /v/kiln%20(1080p).mp4`,
+			map[string]int{"/v/reef": 1, "/v/dune": 1, "/v/kiln": 1}},
+		{"a store beside a format, and beside another store", `
+			a: /videos/reef.mp4 /hls/reef/seg1.ts /live/news/seg1.ts /vod/news/seg1.ts`,
+			map[string]int{"/hls/reef": 1, "/live/news": 1, "/vod/news": 1}},
+		{"uploads beside their streams", `
+			a: /m/1/master.m3u8 /m/1/720p/seg1.ts /m/2/master.m3u8 /m/2/720p/seg1.ts
+			b: /m/1/Holiday.mp4 /m/2/Wedding.mp4`,
+			map[string]int{"/m/1": 2, "/m/2": 2}},
+		{"trailers beside their films", `
+			a: /m/1/master.m3u8 /m/1/720p/seg1.ts /m/2/master.m3u8 /m/2/720p/seg1.ts
+			b: /m/1/promo.mp4 /m/2/promo.mp4`,
+			map[string]int{"/m/1": 1, "/m/2": 1, "/m/1/promo": 1, "/m/2/promo": 1}},
 		{"lessons under a UUID", `
 			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
 			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},
@@ -192,8 +209,8 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /v/reef_360p_final.mp4 /v/reef_720p_final.mp4 /v/high-tide.mp4 /v/low-tide.mp4 /v/run-5k.mp4 /v/run-10k.mp4`,
 			map[string]int{"/v/reef_final": 1, "/v/high-tide": 1, "/v/low-tide": 1, "/v/run-5k": 1, "/v/run-10k": 1}},
 		{"numbers that only look like heights", `
-			a: /show/ep-360.mp3 /show/ep-479.mp3 /show/ep-480.mp3`,
-			map[string]int{"/show/ep-360": 1, "/show/ep-479": 1, "/show/ep-480": 1}},
+			a: /show/ep-360.mp3 /show/ep-479.mp3 /show/ep-480.mp3 /v/4100.mp4 /v/4200.mp4`,
+			map[string]int{"/v/4100": 1, "/v/4200": 1, "/show/ep-360": 1, "/show/ep-479": 1, "/show/ep-480": 1}},
 	} {
 		wantViews(t, s.name, plays(s.script), s.want)
 	}

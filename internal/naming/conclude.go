@@ -72,6 +72,7 @@ func (s *Survey) Conclude(fixed func(id string) bool) Conclusions {
 	c.rename(c.byAnchor)
 	c.keepOnlyPaths()
 	c.joinLookalikes()
+	c.joinOriginals()
 	slices.Sort(c.Advice)
 	return c.Conclusions
 }
@@ -101,6 +102,19 @@ func (c *conclusion) rename(choose func(video uint32) (string, Reason)) {
 			c.Meanings[number] = Meaning{video, reason}
 		}
 	}
+}
+
+// renameAll gives some videos other names.
+func (c *conclusion) renameAll(names map[uint32]string, reason Reason) {
+	if len(names) == 0 {
+		return
+	}
+	c.rename(func(video uint32) (string, Reason) {
+		if name, found := names[video]; found && name != c.ids[video] {
+			return name, reason
+		}
+		return "", ByPath
+	})
 }
 
 // followManifests names the media of viewers whose manifests are not in the log,

@@ -40,15 +40,7 @@ func (c *conclusion) joinLookalikes() {
 			}
 		}
 	}
-	if len(names) == 0 {
-		return
-	}
-	c.rename(func(video uint32) (string, Reason) {
-		if name, joins := names[video]; joins && name != c.ids[video] {
-			return name, ByLikeness
-		}
-		return "", ByPath
-	})
+	c.renameAll(names, ByLikeness)
 }
 
 func (c *conclusion) playedVideos() (videos []uint32) {
@@ -74,7 +66,7 @@ func appendEssence(essence []byte, id string) []byte {
 		}
 	}
 	for part := range strings.SplitSeq(folder, "/") {
-		if part != "" && !isEncodingFolder(part) {
+		if part != "" && !isStore(part) && !isEncodingFolder(part) {
 			essence = append(append(essence, '/'), withoutRoute(part)...)
 		}
 	}
@@ -133,17 +125,18 @@ func stemOf(id string) string {
 		for cut >= 0 && !isBoundary(id[cut]) {
 			cut--
 		}
-		if cut <= 1 || cut+1 == len(id) {
+		if cut <= 1 {
 			break
 		}
-		if word := lower(id[cut+1:]); !isEncoding(word) && (id[cut] != '/' || !isRoute(word)) {
+		word, isWholeName := lower(id[cut+1:]), id[cut] == '/'
+		if word != "" && !isEncoding(word) && (!isWholeName || !isRoute(word)) && (isWholeName || !isRoundNumber(word)) {
 			break
 		}
 		id = id[:cut]
 	}
-	for start := strings.LastIndexByte(id, '/') + 1; start < len(id); {
+	for start := max(strings.LastIndexByte(id, '/'), 0) + 1; start < len(id); {
 		word := wordAt(id, start)
-		if end := start + len(word) + 1; end < len(id) && isTechnical(lower(word)) {
+		if end := start + len(word) + 1; end < len(id) && isTechnical(lower(word)) && (id[start-1] != '/' || !isNumber(word)) {
 			id = id[:start] + id[end:]
 		} else {
 			start = end
@@ -168,20 +161,46 @@ func (s *siblings) nameOf(essence string, group []uint32) (name string, joins bo
 		return "", false
 	}
 	var stems []string
+	stores := map[bool]string{} // by whether an id has a folder for its encoding
 	for _, video := range group {
 		id := s.ids[video]
 		if s.hasNumberedSiblings(id) || s.isOneOfMany(id, essence) {
 			return "", false
 		}
 		stems = append(stems, stemOf(id))
+
+		// A store may stand in for a format, as in /videos/a and /hls/a, but /live/a is not /vod/a.
+		store, encoded := storesOf(stemOf(id))
+		if other, found := stores[encoded]; found && other != store && essence[0] == '/' {
+			return "", false
+		}
+		stores[encoded] = store
 	}
 	// The order is one that a new format seldom upsets.
 	return slices.MinFunc(stems, func(a, b string) int {
 		return cmp.Or(
-			cmp.Compare(rank(a != essence), rank(b != essence)),
 			cmp.Compare(rank(!strings.Contains(a, "/hls/")), rank(!strings.Contains(b, "/hls/"))),
+			cmp.Compare(rank(hasEncodingFolder(a)), rank(hasEncodingFolder(b))),
 			strings.Compare(b, a))
 	}), true
+}
+
+// storesOf returns the folders of an id that are stores, and whether any other names an encoding.
+func storesOf(id string) (stores string, encoded bool) {
+	folder, _ := split(id)
+	for part := range strings.SplitSeq(folder, "/") {
+		if isStore(part) {
+			stores += "/" + part
+		} else if part != "" && isEncodingFolder(part) {
+			encoded = true
+		}
+	}
+	return stores, encoded
+}
+
+func hasEncodingFolder(id string) bool {
+	_, encoded := storesOf(id)
+	return encoded
 }
 
 // under returns the ids that begin with a prefix.
@@ -204,11 +223,11 @@ const mostSiblings = 256
 // a series, as episode-480 is beside episode-479.
 func (s *siblings) hasNumberedSiblings(id string) bool {
 	for start := 1; start < len(id); start++ {
-		if !isBoundary(id[start-1]) || !isHeight(wordAt(id, start)) {
+		if !isBoundary(id[start-1]) || !isRoundNumber(wordAt(id, start)) {
 			continue
 		}
 		for _, other := range s.under(id[:start]) {
-			if word := wordAt(other, start); isNumber(word) && !isHeight(word) {
+			if word := wordAt(other, start); isNumber(word) && !isRoundNumber(word) {
 				return true
 			}
 		}

@@ -171,7 +171,7 @@ func (p *play) manifestBeside(id string, fetched int64, isPiece bool, least int)
 			continue
 		}
 		home := homeOf(step)
-		if home == step.ID || len(home) < least || !isPiece && strings.HasPrefix(step.ID, id+"/") {
+		if len(home) < least || home == step.ID && strings.HasPrefix(id, home+"/") || !isPiece && strings.HasPrefix(step.ID, id+"/") {
 			continue
 		}
 		m := manifest{id: step.ID, shape: step.Clue.Shape, opened: step.First}
@@ -211,6 +211,11 @@ func (p *play) leadsAside(m manifest, home, id string, fetched int64, isPiece bo
 		return m.id, inside // the operator has said that the query names the video
 	case m.shape.Has(DASH|Trimmed) && !isPiece, m.opened > fetched+Skew:
 		return "", false
+	case home == m.id:
+		if p.hasSegments(m.id) {
+			return "", false
+		}
+		return p.byRepeatedName(m, id, soon, isPiece)
 	case inside && rest == "":
 		return id, isPiece
 	case p.hasSegments(m.id) && !m.shape.Has(DASH):
@@ -226,11 +231,31 @@ func (p *play) leadsAside(m manifest, home, id string, fetched int64, isPiece bo
 		}
 		return m.id, true
 	}
-	if _, own := split(id); !isPiece && own == name && !isRandom(name) {
-		return "", false // the playlists of different videos often have one name
+	return p.byRepeatedName(m, id, soon, isPiece)
+}
+
+// byRepeatedName names an id that lies elsewhere than a manifest but has its name,
+// as /storage/12/0 has that of /api/videos/12/master.m3u8.
+func (p *play) byRepeatedName(m manifest, id string, soon, isPiece bool) (video string, leads bool) {
+	_, name := split(m.id)
+	start := strings.LastIndex(id, name)
+	if start <= 0 || !isBoundary(id[start-1]) || saysNothing(lower(name)) || isStore(name) {
+		return "", false
 	}
-	_, known := productVideo(id)
-	return m.id, known == nil && repeats(id, name) && (soon || isStreamKey(name) || isRandom(name))
+	end := start + len(name)
+	rest := id[end:]
+	if _, known := productVideo(id); known != nil || rest != "" && !isBoundary(rest[0]) {
+		return "", false
+	}
+	isOpaque := p.step.Clue.Shape.Has(Opaque)
+	switch {
+	case rest != "" && !isOpaque:
+		isRendition := marksARendition(rest) || rest[0] == '/' && mayBeRendition(rest[1:]) && !isStreamKey(rest[1:])
+		return id[:end], isRendition && id[start-1] == '/' || soon && isPiece && len(name) > 2
+	case rest == "" && !isPiece:
+		return m.id, isRandom(name) // the playlists of different videos often have one name
+	}
+	return m.id, isOpaque && len(name) > 2 && (soon || isStreamKey(name) || isRandom(name))
 }
 
 // isNameless reports whether what a piece's id adds to a manifest's folder is no
@@ -249,17 +274,6 @@ func isRenditionOfFolder(rest string, piece, list Shape) bool {
 		return list.Has(DASH|Master) && marksARendition(rest) || marksARendition(rest) && !hasDigit(rest)
 	}
 	return marksARendition(rest) || mayBeRendition(rest[1:]) && !isStreamKey(rest[1:])
-}
-
-// repeats reports whether an id has a manifest's name among its words.
-func repeats(id, name string) bool {
-	const shortest = 3
-	start := strings.LastIndex(id, name)
-	if start <= 0 || len(name) < shortest || isGenericName(name) || isFormat(lower(name)) {
-		return false
-	}
-	end := start + len(name)
-	return isBoundary(id[start-1]) && (end == len(id) || isBoundary(id[end]))
 }
 
 // hasPieces reports whether the viewer has fetched pieces that a playlist lists itself.

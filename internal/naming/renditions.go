@@ -34,7 +34,7 @@ func isVariant(word string) bool {
 		return true
 	}
 	bare, digits := cutNumber(word)
-	return isTrack(word) || isHeight(word) || isBitrate(word) || isHeight(digits) && len(bare) <= 2
+	return isTrack(word) || isHeight(word) || isBitrate(word) || isHeight(digits) && len(bare) <= len("res")
 }
 
 // isTechnical reports whether a word is a rendition even in the middle of a name, as "high" is not.
@@ -43,7 +43,27 @@ func isTechnical(word string) bool {
 	case "hd", "sd", "fhd", "uhd", "4k", "h264", "h265", "x264", "x265", "hevc", "avc", "av1", "vp8", "vp9", "aac", "mp4", "webm":
 		return true
 	}
-	return isQuality(word) || isHeight(word) || isBitrate(word)
+	return isQuality(word) || isRoundNumber(word) || isBitrate(word)
+}
+
+// isRoundNumber reports whether a word is a number that may be a height, a width or a bitrate.
+func isRoundNumber(word string) bool {
+	switch word {
+	case "426", "640", "854", "960", "1280", "1920", "2560", "3840":
+		return true
+	case "100", "200":
+		return false
+	}
+	return isHeight(word) || strings.HasSuffix(word, "00") && word[0] != '0' && len(word) <= len("8000000") && isNumber(word)
+}
+
+// isStore reports whether a folder's name says only that there is media in it.
+func isStore(folder string) bool {
+	switch folder {
+	case "videos", "video", "vod", "live", "uploads", "media", "files", "streams":
+		return true
+	}
+	return false
 }
 
 func isBitrate(word string) bool {

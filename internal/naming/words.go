@@ -169,7 +169,9 @@ func allWords(name string, is func(word string) bool) bool {
 }
 
 // isBoundary reports whether a byte parts the words of an id.
-func isBoundary(c byte) bool { return c == '/' || isSeparator(rune(c)) }
+func isBoundary(c byte) bool { return boundaries[c] }
+
+var boundaries = [256]bool{'/': true, '_': true, '-': true, '.': true, ' ': true, '(': true, ')': true, '[': true, ']': true, '@': true}
 
 // wordAt returns the word of an id that begins at an offset.
 func wordAt(id string, start int) string {
