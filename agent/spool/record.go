@@ -32,12 +32,30 @@ type Packer struct {
 	built   event.Batch
 	encoded []byte
 	packed  []Batch
+
+	source event.Source // of the last event
+	inARow int          // events of that source
 }
+
+const (
+	// A batch runs over rather than end fewer than fewestInARow events into a
+	// source, since the hub needs some lines together to know a copy of a log.
+	fewestInARow = 64
+	// mostText ends it even so.
+	mostText = 224 << 10
+)
 
 // Add copies one event.
 func (p *Packer) Add(e *event.Event) {
+	if e.Source != p.source {
+		if p.Full() {
+			p.pack()
+		}
+		p.source, p.inARow = e.Source, 0
+	}
 	p.Builder.Add(e)
-	if p.Full() {
+	p.inARow++
+	if p.Full() && (p.inARow >= fewestInARow || p.TextSize() >= mostText) {
 		p.pack()
 	}
 }
