@@ -37,7 +37,8 @@ func TestRepeatsAreHeldAndNeverCounted(t *testing.T) {
 		}))
 		received, sealed := f.Holdings("edge", []event.Extent{{Source: event.Source{2}, First: 1, Last: 70}})
 		if events := f.Stats().Events; events != 125 || scanned != 125 || received[0] != 70 || sealed[0] != wantSealed {
-			t.Errorf("%s: %d events, %d scanned; of the copy, %d received and %d sealed", when, events, scanned, received[0], sealed[0])
+			t.Errorf("%s: %d events, %d scanned; of the copy, %d received and %d sealed",
+				when, events, scanned, received[0], sealed[0])
 		}
 	}
 	check("in the tail", 0)

@@ -50,7 +50,8 @@ func (s *site) put(name string, lines ...[]string) string {
 		content = packed.Bytes()
 	}
 	path, scratch := s.Path(name), s.Path("scratch")
-	testkit.Must(s.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(scratch, content, 0o600), os.Rename(scratch, path)))
+	testkit.Must(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Must(s.t, errors.Join(os.WriteFile(scratch, content, 0o600), os.Rename(scratch, path)))
 	return path
 }
 
@@ -58,7 +59,9 @@ func (s *site) put(name string, lines ...[]string) string {
 func (h *history) truth() (figures []audience.Figures) {
 	h.t.Helper()
 	for _, row := range ask[api.Top](h.site, "report", "--limit", "0", h.put("whole", h.lines[:h.written])).Videos {
-		figures = append(figures, audience.Figures{Video: row.Video, Views: row.Views, Viewers: row.Viewers, Requests: row.Requests, Bytes: row.Bytes})
+		figures = append(figures, audience.Figures{
+			Video: row.Video, Views: row.Views, Viewers: row.Viewers, Requests: row.Requests, Bytes: row.Bytes,
+		})
 	}
 	return figures
 }

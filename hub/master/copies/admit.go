@@ -22,7 +22,10 @@ func (x *Index) Admit(b *event.Batch, held Identities) (altered bool) {
 	marks := x.marker.mark(b, pieces, x.tailMarks)
 	for _, p := range pieces {
 		if source := x.editionOf(p); source != p.origin.Source {
-			b.Source.Dict[b.Source.Values[p.groups[0]]] = string(source[:])
+			b.Source.Dict = append(b.Source.Dict, string(source[:]))
+			for _, group := range p.groups {
+				b.Source.Values[group] = uint64(len(b.Source.Dict) - 1)
+			}
 			p.origin.Source, altered = source, true
 		}
 	}

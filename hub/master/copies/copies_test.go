@@ -3,6 +3,7 @@ package copies_test
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -219,6 +220,36 @@ func TestASenderCannotFlagItsEvents(t *testing.T) {
 	b.Repeat.Values[0] = 1
 	if altered := copies.NewIndex(nil).Admit(b, new(master.Identities)); !altered || copies.Flagged(b) != nil {
 		t.Errorf("altered: %v; flagged: %v", altered, copies.Flagged(b))
+	}
+}
+
+// An agent can send any numbers at all, and the hub must go on.
+func TestWildBatchesAreStoredOnce(t *testing.T) {
+	random, s := newSite(11).random, newStore(t)
+	pick := func(choices ...uint64) uint64 { return choices[random.IntN(len(choices))] + random.Uint64N(20) }
+	for range 400 {
+		events := make([]event.Event, 1+random.IntN(60))
+		for i := range events {
+			events[i] = event.Event{
+				Source: event.Source{byte(random.IntN(2))}, Log: random.Uint32N(3), Kind: event.Kind(random.IntN(4)),
+				Position: pick(0, 1<<40, math.MaxUint64-19), Time: int64(pick(0, event.MaxTime-19)), Viewer: pick(0),
+			}
+		}
+		s.admit("edge", events)
+		switch random.IntN(20) {
+		case 0:
+			s.seal()
+		case 1:
+			s.restart()
+		}
+	}
+	s.seal()
+	var stored master.Identities
+	var b event.Batch
+	for number := range s.segments {
+		if !s.read(uint64(number+1), &b) || stored.Add(&b) != nil {
+			t.Fatalf("segment %d is unreadable, or repeats an identity", number+1)
+		}
 	}
 }
 

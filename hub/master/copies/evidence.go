@@ -45,7 +45,8 @@ func compare(own *excerpt, other *counterpart) (proven []pair, related bool) {
 func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 	// Two files of one path share requests only in the moments around a rotation.
 	const rotation = 60_000
-	if c.samePath && (c.sameOpening && hasDistinct(pairs, 3, fetches) || hasDistinct(pairs, 16, fetches) && length(pairs) > rotation) {
+	edited := c.sameOpening && hasDistinct(pairs, 3, fetches)
+	if c.samePath && (edited || hasDistinct(pairs, 16, fetches) && length(pairs) > rotation) {
 		return pairs
 	}
 	// Editions have lines in common, unless all that they share is how they open.

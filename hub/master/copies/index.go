@@ -165,7 +165,7 @@ func (x *Index) logOf(p *piece) *log {
 }
 
 func (x *Index) extend(l *log, p *piece) {
-	l.bounds.add(p.bounds)
+	l.add(p.bounds)
 	x.logTimes.widen(l.number, p.original)
 }
 
@@ -178,7 +178,7 @@ func (x *Index) place(l *log, p *piece, segment int) {
 		last++
 	}
 	s := &l.spans[last]
-	s.bounds.add(p.bounds)
+	s.add(p.bounds)
 	s.segments |= 1 << (segment - s.base)
 }
 

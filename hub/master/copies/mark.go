@@ -112,7 +112,7 @@ func split(b *event.Batch) []*piece {
 		p.partlyUnnamed = p.partlyUnnamed || b.Log.Values[group] == 0
 		p.groups = append(p.groups, group)
 		from, to := b.Rows(group)
-		p.bounds.cover(b.Position.Values[from:to], b.Time.Values[from:to], b.Repeat.Values[from:to])
+		p.cover(b.Position.Values[from:to], b.Time.Values[from:to], b.Repeat.Values[from:to])
 	}
 	return pieces
 }

@@ -58,7 +58,8 @@ func (m *model) step() string {
 	s := &m.servers[random.IntN(len(m.servers))]
 	cut := 1 + random.IntN(len(s.lines)-60)
 	m.names++
-	did := []string{"rotate", "delete", "trim", "copy", "rename", "anonymise", "resend", "seal", "restart", "restore"}[random.IntN(10)]
+	actions := []string{"rotate", "delete", "trim", "copy", "rename", "anonymise", "resend", "seal", "restart", "restore"}
+	did := actions[random.IntN(len(actions))]
 	switch did {
 	case "rotate":
 		s.lines, s.read = nil, 0

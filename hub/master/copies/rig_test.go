@@ -137,7 +137,7 @@ func (s *site) proxied(players []string, rate int, seconds int64) (lines []line)
 func (s *site) probes(monitors int, path string) (lines []line) {
 	for second := range int64(20) {
 		for monitor := range monitors {
-			lines = append(lines, line{second: 5 * second, address: 9000 + uint64(monitor), player: "check", path: path, bytes: 2000})
+			lines = append(lines, line{second: 5 * second, address: 9000 + uint64(monitor), player: "check", path: path})
 		}
 	}
 	return s.number(lines)
