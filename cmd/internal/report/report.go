@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/viewtally/viewtally/agent/edge"
@@ -17,12 +16,10 @@ import (
 	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/hub/batch"
 	"github.com/viewtally/viewtally/hub/generation"
-	"github.com/viewtally/viewtally/hub/master"
 	"github.com/viewtally/viewtally/hub/rules"
 	"github.com/viewtally/viewtally/hub/serve"
 	"github.com/viewtally/viewtally/hub/settings"
 	"github.com/viewtally/viewtally/hub/speed"
-	"github.com/viewtally/viewtally/internal/event"
 )
 
 // ballast is never touched, so it takes no memory. It spares a count most of its
@@ -60,13 +57,18 @@ func Count(ctx context.Context, input Input) (*Report, error) {
 	workers := runtime.GOMAXPROCS(0)
 	count := batch.New(batch.Options{Rules: input.Rules, Path: filepath.Join(dir, "report"), Stamp: generation.Stamp{Created: time.Now()}, Workers: workers})
 	defer count.Close()
-	add := count.Add
+	scan := logfile.Scan
 	if len(input.Paths) > 1 {
-		add = withoutRepeats(add)
+		sieve, err := newSieve(dir)
+		if err != nil {
+			return nil, err
+		}
+		defer sieve.close()
+		scan = sieve.scan
 	}
 	r := &Report{rules: input.Rules}
 	for _, path := range input.Paths {
-		lines, err := logfile.Scan(ctx, logfile.ScanOptions{Edge: input.Edge, Path: path, Workers: workers, Progress: input.Progress}, add)
+		lines, err := scan(ctx, logfile.ScanOptions{Edge: input.Edge, Path: path, Workers: workers, Progress: input.Progress}, count.Add)
 		if err != nil {
 			return nil, err
 		}
@@ -78,20 +80,6 @@ func Count(ctx context.Context, input Input) (*Report, error) {
 	}
 	r.warnings = append(r.warnings, r.generation.Warnings...)
 	return r, nil
-}
-
-// withoutRepeats drops events that another file gave already, as when a log is
-// named together with its compressed copy.
-func withoutRepeats(add func(int, *event.Batch) error) func(int, *event.Batch) error {
-	var mu sync.Mutex
-	var seen master.Identities
-	return func(worker int, b *event.Batch) error {
-		mu.Lock()
-		repeats := seen.Add(b)
-		mu.Unlock()
-		b.Drop(repeats)
-		return add(worker, b)
-	}
 }
 
 // Close frees the report.
