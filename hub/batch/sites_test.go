@@ -3,6 +3,7 @@ package batch
 import (
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -179,6 +180,14 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /m/1/master.m3u8 /m/1/720p/seg1.ts /m/2/master.m3u8 /m/2/720p/seg1.ts
 			b: /m/1/promo.mp4 /m/2/promo.mp4`,
 			map[string]int{"/m/1": 1, "/m/2": 1, "/m/1/promo": 1, "/m/2/promo": 1}},
+		{"a hash for each file", `
+			a: /get/47f492ecb21358ff7bf8/reef_720.mp4 /get/88c5ad9fd571e3463c8c/reef_360.mp4
+			b: /get/890bd00a7d856b7a875b/dune_720.mp4 /get/9535b627033e6fc8ad88/dune_360.mp4`,
+			map[string]int{"/get/reef": 1, "/get/dune": 1}},
+		{"ids within ids, for two packagings", `
+			a: /out/308941760ed132107a0c/2861b22fcb5c200e0524/index.m3u8 /out/308941760ed132107a0c/a5d9ea2b9762a8473828/index_1_0.ts
+			b: /out/308941760ed132107a0c/8ea95b726efab68ee466/index.mpd /out/308941760ed132107a0c/eeb59a1beb109345e2ff/index_video_1_1.mp4`,
+			map[string]int{"/out/308941760ed132107a0c": 2}},
 		{"lessons under a UUID", `
 			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
 			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},
@@ -273,4 +282,47 @@ func TestAStreamTakenForManyVideosIsPointedOut(t *testing.T) {
 			t.Errorf("for %s bytes each, the warnings are %q", size, got)
 		}
 	}
+}
+
+// FuzzAnySite builds a site from odd parts. A panic in naming would stop every recount.
+func FuzzAnySite(f *testing.F) {
+	parts := []string{
+		"", "a", "7", "41", "720", "720p", "hd", "hls", "videos", "live", "stream", "index", "master", "seg", "audio", "x.mp4", "01",
+		uuid, "308941760ed132107a0cdba2b44b9084", "Xk29fLq8Zp3mN7b7Rt", "b7Rt5Yw1Qa9sD4M3nB", "1793620000", "signed-0123456789abcdef",
+		"w_720,q_auto", "%2F", "%3F", "..", "é", "(", "-", "emby", "entryId", "hlsr",
+	}
+	joints, extensions := []string{"/", "/", "/", "_", "-", ".", ""}, []string{".m3u8", ".mpd", ".ts", "12.ts", ".mp4", "", ".m3u8?v=1"}
+	for seed := range uint64(150) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		parts := slices.Clone(parts)
+		random.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
+		var events []event.Event
+		for range 150 {
+			path := []string{"/", "/", "/", ""}[random.IntN(4)]
+			for range random.IntN(5) {
+				path += parts[random.IntN(6)] + joints[random.IntN(len(joints))]
+			}
+			e := get(path + parts[random.IntN(6)] + extensions[random.IntN(len(extensions))])
+			e.Kind = []event.Kind{event.KeptRequest, event.KeptRequest, event.KeptRequest, event.Beacon, event.KeptManifest}[random.IntN(5)]
+			e.Viewer, e.Time, e.Bytes = random.Uint64N(1+seed%40)<<56, e.Time+random.Int64N(60)*1000, 5002+random.Int64N(3)
+			events = append(events, e)
+		}
+		want, _ := countAll(t, events, len(events), 1, 0)
+		random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+		got, _ := countAll(t, events, 3, 2, 0)
+		if !maps.Equal(viewsOf(got), viewsOf(want)) {
+			t.Errorf("in one order the views are %v, and in another %v", viewsOf(want), viewsOf(got))
+		}
+		for id := range viewsOf(got) {
+			if unseen := id + "/x"; got.Evidence.Lessons.Guess(unseen, unseen) == "" {
+				t.Errorf("there is no guess for %s", unseen)
+			}
+		}
+		if viewsOf(got)[""] > 0 {
+			t.Error("a video has no id")
+		}
+	})
 }

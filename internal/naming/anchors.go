@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// An anchor is a UUID or a long id in hex. It stands for one video, or for a
+// An anchor is a UUID or another long random id. It stands for one video, or for a
 // collection such as a course or an account. With no evidence, all that is under
-// a UUID is one video, and what is under an id in hex goes by its own name.
+// a UUID is one video, and what is under any other goes by its own name.
 
 // anchorFolderOf returns an id through its first anchor, or "" if it has none.
 func anchorFolderOf(id string) string {
-	if len(id) < shortestHexID {
+	if len(id) < shortestUniqueName {
 		return ""
 	}
 	if end := uuidEnd(id); end >= 0 {
@@ -19,7 +19,7 @@ func anchorFolderOf(id string) string {
 	}
 	end := -1
 	for part := range strings.SplitSeq(id, "/") {
-		if end += len(part) + 1; anchorOf(part) != "" {
+		if end += len(part) + 1; uniqueNameOf(part) != "" {
 			return id[:end]
 		}
 	}
@@ -57,6 +57,7 @@ func (l *Lessons) byAnchor(id string) (string, Reason) {
 type member struct {
 	title string // its name without renditions; empty if it has no other
 	*audience
+	use Use
 }
 
 // findCollections returns the anchors whose members show that they lack their usual meaning.
@@ -70,7 +71,7 @@ func (c *conclusion) findCollections() (exceptions []string) {
 		}
 		// Pieces that no manifest lists may be anything, and so show nothing.
 		if c.has(number, whole|Listed) {
-			members[anchor] = append(members[anchor], member{titleOf(c.ids[video][len(anchor):], c.has(number, whole)), a})
+			members[anchor] = append(members[anchor], member{titleOf(c.ids[video][len(anchor):], c.has(number, whole)), a, c.facts[number].use})
 		}
 	}
 	tracks := findTracks(members)
@@ -145,6 +146,9 @@ func (a *area) hasSessions() bool {
 
 // holdsSeveral reports whether an anchor has two titles, neither of which is a track or begins with the other.
 func holdsSeveral(members []member, isTrack func(title string) bool) bool {
+	if len(members) == 2 && members[0].use&members[1].use&Listed != 0 && (members[0].use^members[1].use)&listedByDASH != 0 {
+		return false // one video, packaged in two ways
+	}
 	var titles []string
 	for _, m := range members {
 		if m.title != "" && !isTrack(m.title) {

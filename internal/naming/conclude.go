@@ -144,7 +144,7 @@ func (c *conclusion) pointBeaconsAtPieces() {
 	manifests := map[string]sole{}
 	for number, id := range c.ids {
 		if c.has(uint32(number), ListedByName|pointedAt) && !c.has(uint32(number), inPieces|Given) {
-			home := homeOf(&Step{Place: Place{ID: id}})
+			home := homeOf(Place{ID: id})
 			only := manifests[home]
 			only.add(uint32(number))
 			manifests[home] = only

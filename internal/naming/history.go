@@ -3,6 +3,7 @@ package naming
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -203,7 +204,7 @@ func begunBy(list []*Step, id string, at int64) []*Step {
 const mostConsidered = 32
 
 // lately yields the last few of some steps that ended within Memory of an instant, latest first.
-func lately(begun []*Step, at int64) func(yield func(*Step) bool) {
+func lately(begun []*Step, at int64) iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
 		for _, step := range slices.Backward(begun[max(len(begun)-mostConsidered, 0):]) {
 			if at-step.Last <= Memory && !yield(step) {

@@ -75,8 +75,7 @@ func appendEssence(essence []byte, id string) []byte {
 
 // uniqueNameOf returns a part of a path, in one spelling, if no other video can have it by chance.
 func uniqueNameOf(part string) string {
-	const shortest = 16
-	if len(part) < shortest {
+	if len(part) < shortestUniqueName {
 		return ""
 	}
 	if anchor := anchorOf(part); anchor != "" {

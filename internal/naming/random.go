@@ -5,8 +5,9 @@ import "strings"
 // This file recognises the parts of a path that a machine made up.
 
 const (
-	uuidShape     = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
-	shortestHexID = 24
+	uuidShape          = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
+	shortestHexID      = 24
+	shortestUniqueName = 16
 )
 
 func isHex(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
@@ -90,4 +91,10 @@ func isUnixTime(part string) bool {
 		return strings.Trim(lower(part), "0123456789abcdef") == "" && '5' <= part[0] && part[0] <= '7'
 	}
 	return isNumber(part) && (len(part) == 10 || len(part) == 13) && (part[0] == '1' || part[0] == '2')
+}
+
+// isLongNumber reports whether a lower-case word is a number, perhaps in hex, that is too long to be a title's.
+func isLongNumber(word string) bool {
+	const shortest = 6
+	return len(word) >= shortest && strings.Trim(word, "0123456789abcdef") == ""
 }

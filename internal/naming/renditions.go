@@ -19,7 +19,7 @@ func isFormat(word string) bool {
 // isRoute reports whether a word names one of several ways to fetch a file.
 func isRoute(word string) bool {
 	switch word {
-	case "download", "downloads", "dl", "stream", "streaming", "play", "player", "playback", "embed":
+	case "download", "downloads", "dl", "direct", "stream", "streaming", "play", "player", "playback", "embed":
 		return true
 	}
 	return false
@@ -101,6 +101,8 @@ func isPartOfAStream(word string) bool {
 	return isVariant(word) || isLanguage(word) || isPiece(word) || strings.HasPrefix(word, "audio=") || strings.HasPrefix(word, "video=")
 }
 
+func namesATrack(name string) bool { return anyWord(name, isPartOfAStream) }
+
 // marksARendition reports whether what an id adds to a manifest's opens with a
 // rendition or a track, as "_hd720", "/audio_en" and "/video/720_2400000" do.
 func marksARendition(rest string) bool {
@@ -135,7 +137,7 @@ func isGenericName(name string) bool {
 // A number is not, since it may be the video's.
 func saysNothing(word string) bool {
 	switch word {
-	case "clip", "get", "view", "content", "raw", "default", "universal":
+	case "", "clip", "get", "view", "content", "raw", "default", "universal":
 		return true
 	}
 	return isVariant(word) || isFormat(word) || isRoute(word) || isGenericName(word) || isFiller(word) && !isDigit(word[len(word)-1])

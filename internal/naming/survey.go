@@ -15,7 +15,7 @@ type Dictionary interface {
 }
 
 // A Use is a set of ways in which an id has come up.
-type Use uint8
+type Use uint16
 
 // The ways.
 const (
@@ -27,6 +27,7 @@ const (
 	Listed
 	ListedByName
 
+	listedByDASH
 	direct    // some media has the id by its path alone
 	inPieces  // that media is a folder's nameless pieces
 	whole     // or whole files
@@ -41,10 +42,15 @@ func UseOf(shape Shape) Use {
 		return Played | direct | inPieces | whole
 	case !shape.Has(Manifest):
 		return 0
-	case shape.Has(Unnamed):
-		return Listed
 	}
-	return Listed | ListedByName
+	use := Listed
+	if !shape.Has(Unnamed) {
+		use |= ListedByName
+	}
+	if shape.Has(DASH) {
+		use |= listedByDASH
+	}
+	return use
 }
 
 // A Visit is a named step of media, with its ids as numbers.

@@ -81,7 +81,7 @@ func (c *conclusion) findTokens() (tokens []Token) {
 		}
 	}
 	for token, seen := range sightings {
-		if !isToken(token, seen) {
+		if !isToken(token, seen) && !isHashOfFile(seen) {
 			continue
 		}
 		if !slices.ContainsFunc(seen, func(s sighting) bool { return len(s.value) != len(seen[0].value) }) {
@@ -174,12 +174,33 @@ func isToken(token Token, seen []sighting) bool {
 	return mostlyPrivate && recurringNames > 1 && 2*recurring >= all && 4*together < all
 }
 
+// isHashOfFile reports whether a folder differs for each file, and so for each
+// rendition of the videos that the rest of the path names.
+func isHashOfFile(seen []sighting) bool {
+	values, files, stems := map[string]bool{}, map[string]bool{}, map[string]int{}
+	for _, s := range seen {
+		if values[s.value] || files[s.rest] {
+			return false
+		}
+		values[s.value], files[s.rest] = true, true
+		stems[stemOf(s.rest)]++
+	}
+	recurring := 0
+	for stem, n := range stems {
+		recurring += rank(n > 1 && isOwnName(stem) && !allWords(stem, saysNothing))
+	}
+	return recurring > 1
+}
+
 // isTelling reports whether a response's size is its file's, and not a server's limit on a range.
 func isTelling(size uint32) bool { return size%1000 > 1 && size%1024 > 1 }
 
 // isOwnName reports whether the end of an id is unlikely to be in two videos' folders by chance.
 func isOwnName(rest string) bool {
 	_, name := split(rest)
+	if name == "" {
+		return false
+	}
 	_, digits := cutNumber(name)
 	return depthOf(rest) > 1 || isRandom(name) || len(digits) == 0 && !isDigit(name[0]) || len(digits) > 2
 }
