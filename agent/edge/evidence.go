@@ -24,6 +24,7 @@ const (
 	byRange
 	byPlayer
 	byPieceName
+	byRoute
 )
 
 // String explains the evidence, unless it is plain to see.
@@ -37,6 +38,7 @@ func (e evidence) String() string {
 		byRange:        "fetched in large ranges, as players do",
 		byPlayer:       "fetched by a media player",
 		byPieceName:    "named like a piece of a stream",
+		byRoute:        "megabytes from a path for playing",
 	}[e]
 }
 
@@ -94,6 +96,9 @@ func hidesItsType(path []byte) bool {
 // sizeable is the least response that is taken for media by how it was fetched.
 const sizeable = 64 << 10
 
+// largerThanPages is the least response that is taken for media by its path alone.
+const largerThanPages = 2 << 20
+
 // evidenceOfFetch judges a request for a path that hides its type by who fetched how much of it.
 func evidenceOfFetch(record *logformat.Record, path, query []byte) evidence {
 	if !delivered(record, sizeable) {
@@ -113,6 +118,10 @@ func evidenceOfFetch(record *logformat.Record, path, query []byte) evidence {
 		if clientOf(record.UserAgent) != otherClient {
 			found = byPieceName
 		}
+	case record.Bytes >= largerThanPages && isPlayRoute(path):
+		if clientOf(record.UserAgent) != otherClient && !isBesideMedia(path, query) {
+			found = byRoute
+		}
 	}
 	if found != noEvidence && namesFile(path, query, isOtherFile) {
 		return noEvidence
@@ -123,6 +132,12 @@ func evidenceOfFetch(record *logformat.Record, path, query []byte) evidence {
 // delivered reports whether a request was a GET that got at least so many bytes of what it asked for.
 func delivered(record *logformat.Record, size int64) bool {
 	return record.Bytes >= size && (record.Status == 200 || record.Status == 206) && event.ParseMethod(record.Method) == event.Get
+}
+
+// isPlayRoute reports whether a path has a part such as "listen". What is
+// transcoded on the fly has no length, and so is not fetched in ranges.
+func isPlayRoute(path []byte) bool {
+	return slices.ContainsFunc(bytes.Split(withoutExtension(path), []byte("/")), playWords.has)
 }
 
 // isPieceName reports whether a path ends in a numbered piece, such as seg-12-v1-a1 or Frag3.

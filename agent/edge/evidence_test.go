@@ -33,7 +33,9 @@ func TestMediaIsKnownByHowItIsFetched(t *testing.T) {
 		{fetch("/radio/;", 200, large, "Lavf/61.7"), "media player"},
 		{fetch("/v/a/Seg1-Frag3", 200, large, chrome), "piece"},
 		{fetch("/v/a/seg-12-v1-a1", 200, large, chrome), "piece"},
+		{fetch("/api/listen/42/", 200, 5<<20, chrome), "for playing"},
 
+		{fetch("/play/42", 200, 300<<10, chrome), ""},
 		{fetch("/assets/42/playback", 206, 2, chrome), ""},
 		{fetch("/assets/42/original", 200, large, chrome), ""},
 		{fetch("/live", 404, large, vlc), ""},

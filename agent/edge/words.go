@@ -27,6 +27,7 @@ var (
 	otherExtensions = setOf(`pdf epub zip 7z rar tar gz tgz xz zst iso img exe msi dmg pkg deb rpm apk jar
 		doc docx xls xlsx ppt pptx csv jpg jpeg png gif webp tif tiff`)
 
+	playWords  = setOf("listen stream play playback transcode")
 	pieceWords = setOf("seg segment frag fragment chunk")
 
 	besideMediaWords = setOf(`art artwork cover covers coverart getcoverart image images poster posters

@@ -188,6 +188,10 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /out/308941760ed132107a0c/2861b22fcb5c200e0524/index.m3u8 /out/308941760ed132107a0c/a5d9ea2b9762a8473828/index_1_0.ts
 			b: /out/308941760ed132107a0c/8ea95b726efab68ee466/index.mpd /out/308941760ed132107a0c/eeb59a1beb109345e2ff/index_video_1_1.mp4`,
 			map[string]int{"/out/308941760ed132107a0c": 2}},
+		{"a setting's id under several videos' ids", `
+			a: /out/308941760ed132107a0c/2861b22fcb5c200e0524/seg1.ts /out/64af004b6ab4cb4b02d7/2861b22fcb5c200e0524/seg1.ts#70002`,
+			map[string]int{"/out/308941760ed132107a0c/2861b22fcb5c200e0524": 1, "/out/64af004b6ab4cb4b02d7/2861b22fcb5c200e0524": 1}},
+		{"pieces called after a file", "a: /v/talk.mp4.ts\nb: /v/talk.mp4", map[string]int{"/v/talk": 2}},
 		{"lessons under a UUID", `
 			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
 			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},

@@ -2,33 +2,22 @@ package speed
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/viewtally/viewtally/hub/generation"
 	"github.com/viewtally/viewtally/hub/rules"
 	"github.com/viewtally/viewtally/internal/naming"
 )
 
-// mostVideosCached bounds the ids whose videos a namer remembers.
-const mostVideosCached = 1 << 16
-
 // A namer names runs as a recount would by the evidence so far. Evidence that
 // comes late cannot move requests that are counted already, so it doubts them.
 type namer struct {
-	evidence  *generation.Evidence
-	rules     *rules.Rules
+	gap       int64
 	histories *histories
 	doubt     func(video string, from, to int64) // of all videos, if that is empty
-	videos    map[[2]string]knownVideo           // by the ids of the path and the manifests
+	videos    *videos
 
 	// What the batch in hand has changed.
 	changed []*history
 	counted []countedStep
-}
-
-type knownVideo struct {
-	id    string
-	known bool
 }
 
 // A countedStep is a step, as it was named, that has since been joined to others.
@@ -40,15 +29,9 @@ type countedStep struct {
 // add notes a run of manifests or of media. Call review before name.
 func (n *namer) add(run *rules.Run) {
 	h := n.histories.of(run.Viewer, run.First)
-	if !h.changed {
-		h.changed, h.changedSince = true, run.First
-		n.changed = append(n.changed, h)
-	}
-	h.changedSince = min(h.changedSince, run.First)
-
 	video := ""
 	before := h.Len()
-	step := h.Add(naming.Step{Place: run.Place, First: run.First, Last: run.Last}, n.rules.Gap, func(old *naming.Step) {
+	step := h.Add(naming.Step{Place: run.Place, First: run.First, Last: run.Last}, n.gap, func(old *naming.Step) {
 		// The oldest comes last. It keeps its name if the whole still begins with it.
 		video = ""
 		if old.First <= run.First {
@@ -60,6 +43,12 @@ func (n *namer) add(run *rules.Run) {
 	})
 	step.Video = video
 	n.histories.noteAdded(h, run, h.Len()-before)
+
+	if !h.changed && len(h.Media()) > 0 {
+		h.changed, h.changedSince = true, run.First
+		n.changed = append(n.changed, h)
+	}
+	h.changedSince = min(h.changedSince, run.First)
 
 	if run.Clue.Shape.Has(naming.Media) && h.incomplete {
 		n.doubt("", run.First, run.Last)
@@ -100,7 +89,7 @@ func (n *namer) doubtIfRenamed(step *naming.Step, named string) {
 	if named == step.Video {
 		return
 	}
-	if was, is := n.videoOf(step.ID, step.Video).id, n.videoOf(step.ID, named).id; was != is {
+	if was, is := n.videos.of(step.ID, step.Video).id, n.videos.of(step.ID, named).id; was != is {
 		n.doubt(was, step.First, step.Last)
 		n.doubt(is, step.First, step.Last)
 	}
@@ -108,8 +97,11 @@ func (n *namer) doubtIfRenamed(step *naming.Step, named string) {
 
 // doubtIfNew doubts a guess, and the ids that the next recount is most likely to choose instead.
 func (n *namer) doubtIfNew(step *naming.Step, named string) {
-	video := n.videoOf(step.ID, named)
-	if video.known || video.id == step.ID && !step.Clue.Shape.Has(naming.Opaque) {
+	if named == step.ID && !step.Clue.Shape.Has(naming.Opaque) {
+		return
+	}
+	video := n.videos.of(step.ID, named)
+	if video.known {
 		return
 	}
 	rivals := []string{video.id, named, step.ID}
@@ -125,24 +117,8 @@ func (n *namer) name(run *rules.Run) string {
 	case run.Given:
 		return run.ID
 	case run.Status != 0 || run.Clue.Shape == 0:
-		return n.videoOf(run.ID, run.ID).id
+		return n.videos.ofRun(run, run.ID)
 	}
 	step := n.histories.of(run.Viewer, run.First).StepAt(run.Place, run.First)
-	return n.videoOf(run.ID, step.Video).id
-}
-
-func (n *namer) videoOf(path, named string) knownVideo {
-	if n.rules.KeepsID(named) || strings.Contains(named, "?") {
-		return knownVideo{named, true}
-	}
-	ids := [2]string{path, named}
-	video, cached := n.videos[ids]
-	if !cached {
-		if len(n.videos) >= mostVideosCached {
-			clear(n.videos)
-		}
-		video.id, _, video.known = n.evidence.VideoOf(path, named)
-		n.videos[ids] = video
-	}
-	return video
+	return n.videos.ofRun(run, step.Video)
 }

@@ -95,8 +95,8 @@ func New(options Options) *Layer {
 		views: newMemory(pairs), signIns: newMemory(pairs / 2), transfers: newMemory(pairs / 4),
 	}
 	l.namer = namer{
-		evidence: evidence, rules: l.Rules, histories: newHistories(evidence, l.Rules.Gap, pairs/2),
-		doubt: l.joiner.doubt, videos: map[[2]string]knownVideo{},
+		gap: l.Rules.Gap, histories: newHistories(evidence, l.Rules.Gap, pairs/2),
+		doubt: l.joiner.doubt, videos: &videos{evidence: evidence, rules: l.Rules},
 	}
 	now := l.Now().UnixMilli()
 	for view := range l.Generation.Recent() {

@@ -57,13 +57,8 @@ func (c *conclusion) playedVideos() (videos []uint32) {
 // appendEssence appends what an id shares with its look-alikes.
 func appendEssence(essence []byte, id string) []byte {
 	folder, name := split(stemOf(id))
-	if unique := uniqueNameOf(name); unique != "" {
+	if unique := uniqueNameAtEnd(folder, name); unique != "" {
 		return append(essence, unique...)
-	}
-	if _, above := split(folder); name != "" && saysNothing(lower(name)) {
-		if unique := uniqueNameOf(above); unique != "" {
-			return append(essence, unique...)
-		}
 	}
 	for part := range strings.SplitSeq(folder, "/") {
 		if part != "" && !isStore(part) && !isEncodingFolder(part) {
@@ -71,6 +66,19 @@ func appendEssence(essence []byte, id string) []byte {
 		}
 	}
 	return append(append(essence, '/'), name...)
+}
+
+// uniqueNameAtEnd returns the unique name that an id ends in, but for a word such as
+// "clip". One that follows another may be a setting's, which many videos have.
+func uniqueNameAtEnd(folder, name string) string {
+	unique := uniqueNameOf(name)
+	if above, last := split(folder); unique == "" && len(last) >= shortestUniqueName && saysNothing(lower(name)) {
+		folder, unique = above, uniqueNameOf(last)
+	}
+	if unique == "" || anchorFolderOf(folder) != "" {
+		return ""
+	}
+	return unique
 }
 
 // uniqueNameOf returns a part of a path, in one spelling, if no other video can have it by chance.

@@ -173,6 +173,9 @@ func (p *part) videoByRepeatedName(m manifest) string {
 	if _, known := productVideo(p.id); known != nil || rest != "" && !isBoundary(rest[0]) {
 		return ""
 	}
+	if anchor := anchorFolderOf(m.id); isRandom(name) && anchor != "" && anchor != m.id {
+		return "" // an id that follows another may be a setting's, which many videos have
+	}
 	isTelling := len(name) > 2 && p.soonAfter(m)
 	switch {
 	case rest == "" && !p.isPiece && !isRandom(name):

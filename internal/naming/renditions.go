@@ -12,6 +12,8 @@ func isFormat(word string) bool {
 	case "hls", "llhls", "dash", "cmaf", "mp4", "fmp4", "webm", "ogg", "ogv", "mov", "mkv", "flv", "mp3", "m4a", "ts",
 		"m3u8", "m3u8s", "mpd", "mpds", "manifest", "manifests", "playlists", "progressive":
 		return true
+	case "mp": // what is left of a.mp4.ts once its last digit is taken for a piece's number
+		return true
 	}
 	return false
 }
