@@ -24,6 +24,7 @@ import (
 
 	"github.com/viewtally/viewtally/agent"
 	"github.com/viewtally/viewtally/agent/mqttin"
+	"github.com/viewtally/viewtally/hub/api"
 	"github.com/viewtally/viewtally/internal/testkit"
 	"github.com/viewtally/viewtally/jetstream"
 )
@@ -151,13 +152,13 @@ func TestABacklogOfManyLogsDrainsWithFewDescriptors(t *testing.T) {
 }
 
 // The model is a count: every line that is written survives in some file, so the hub must have each once.
-func TestRandomWritesRotationsKillsOutagesAndRestores(t *testing.T) {
+func TestRandomWritesRotationsEditsKillsOutagesAndRestores(t *testing.T) {
 	t.Parallel()
 	for range 2 {
 		seed := cmp.Or(*seed, rand.Uint64())
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, random := newSite(t), rand.New(rand.NewPCG(seed, 0))
-			s.Log(s.log, 1)
+			s.Log(s.log, fewestLines)
 			s.spawnAgent()
 			hubUp, backups := true, []string(nil)
 			for step := range 120 {
@@ -176,6 +177,22 @@ func TestRandomWritesRotationsKillsOutagesAndRestores(t *testing.T) {
 				case choice < 6 && !hubUp:
 					s.startHub()
 					hubUp = true
+				case choice == 6:
+					s.Log(s.log, 2*fewestLines)
+					s.edit(random, step, func(lines []string) []string {
+						line := 1 + random.IntN(len(lines)-1)
+						return slices.Delete(lines, line, line+1)
+					})
+				case choice == 7 && hubUp:
+					// An overlap of a line or two proves no copy, so the hub must have more, and not go back to less.
+					s.Log(s.log, 2*fewestLines)
+					s.awaitAll(0)
+					backups = nil
+					if random.IntN(2) == 0 {
+						s.rename(fmt.Sprint("host", step))
+					} else {
+						s.edit(random, step, func(lines []string) []string { return lines[random.IntN(len(lines)/2):] })
+					}
 				default:
 					s.disturb(random, step)
 				}
@@ -191,9 +208,35 @@ func TestRandomWritesRotationsKillsOutagesAndRestores(t *testing.T) {
 	}
 }
 
+// fewestLines is enough for the hub to know a copy of a log by, wherever it comes from.
+const fewestLines = 4
+
+// edit changes the log as "sed -i.N" does, which leaves the old text in a copy.
+func (s *site) edit(random *rand.Rand, step int, change func(lines []string) []string) {
+	if random.IntN(2) == 0 {
+		s.stopAgent()
+		defer s.spawnAgent()
+	}
+	old, err := os.ReadFile(s.log)
+	s.must(err)
+	edited := strings.Join(change(slices.Collect(strings.Lines(string(old)))), "")
+	scratch := filepath.Join(s.dir, "scratch")
+	s.must(os.WriteFile(fmt.Sprint(s.log, ".", step), old, 0o600))
+	s.must(os.WriteFile(scratch, []byte(edited), 0o600))
+	s.must(os.Rename(scratch, s.log))
+}
+
+// rename starts the agent again under another name, with an empty spool.
+func (s *site) rename(name string) {
+	s.stopAgent()
+	s.config.Invite = ask[jetstream.Invite](s, api.InviteSubject, api.InviteRequest{Name: name})
+	s.config.Data = s.TB.TempDir()
+	s.spawnAgent()
+}
+
 // disturb writes to the log, and may rotate it.
 func (s *site) disturb(random *rand.Rand, step int) {
-	lines := s.Lines(1 + random.IntN(1<<random.IntN(13)))
+	lines := s.Lines(fewestLines + random.IntN(1<<random.IntN(13)))
 	cut := random.IntN(len(lines))
 	s.Append(s.log, lines[:cut])
 	time.Sleep(time.Duration(random.IntN(5)) * time.Millisecond)
