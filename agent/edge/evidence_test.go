@@ -140,6 +140,7 @@ func TestWarningsNameTheFlagThatMendsThem(t *testing.T) {
 		{name: "a few among videos", lines: lines(200, chrome, "/a.mp4", "/b.mp4", "/export")},
 
 		{name: "one script for all", lines: lines(206, chrome, "/fetchit.php?v=a1", "/fetchit.php?v=b2"), want: "add --keep-param v"},
+		{name: "a record's number", lines: lines(206, chrome, "/zm/index.php?uid=1&eid=7", "/zm/index.php?uid=2&eid=8"), want: "add --keep-param eid"},
 		{name: "one route for all", lines: lines(206, chrome, "/music/rest/stream?u=me&v=1.16&id=1", "/music/rest/stream?u=you&v=1.13&id=2"), want: "add --keep-param id"},
 		{name: "one manifest for all", lines: lines(200, chrome, "/hls/index.m3u8?id=a", "/hls/index.m3u8?id=b", "/hls/1.ts"), want: "add --keep-param id"},
 		{name: "cameras", lines: append(lines(200, chrome, "/api/stream.m3u8?src=yard"), cameras...), want: "add --keep-param src"},

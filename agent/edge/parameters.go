@@ -35,11 +35,21 @@ func namingParameters(path, query []byte) iter.Seq2[[]byte, []byte] {
 			name, value, _ := bytes.Cut(pair, []byte("="))
 			// After a file's name, "v" defeats caches; with dots in its value it is a protocol's version.
 			isVideo := string(name) == "v" && hidesItsType(path) && !bytes.Contains(value, []byte("."))
+			isVideo = isVideo || isRecordNumber(name, value) && hidesItsType(path) && namesNoVideo(path)
 			if len(value) > 0 && (isVideo || isNamingWord(name)) && !yield(name, value) {
 				return
 			}
 		}
 	}
+}
+
+// isRecordNumber reports whether a parameter is a number such as "eid=294690", and not a user's or a session's.
+func isRecordNumber(name, value []byte) bool {
+	owner, isID := bytes.CutSuffix(name, []byte("id"))
+	if !isID || slices.ContainsFunc(value, func(c byte) bool { return !isDigit(c) }) {
+		return false
+	}
+	return !personWords.has(bytes.TrimSuffix(owner, []byte("_")))
 }
 
 func isNamingWord(name []byte) bool {

@@ -42,6 +42,8 @@ var (
 	namingWords = setOf(`id src file path name url uri vid video stream channel cam camera track song media item asset content
 		clip movie episode title slug station mount recording lesson`)
 
+	personWords = setOf("u s user session client device member account request")
+
 	// ambiguousWords are the naming words that also tag a link, choose a track or name a download.
 	ambiguousWords = setOf("src url uri name title filename channel content track media stream")
 )

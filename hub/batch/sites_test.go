@@ -119,6 +119,9 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 		{"a master that an application serves", `
 			a: /api/videos/12/master.m3u8 /store/12/0/index.m3u8 /store/12/0/seg1.ts +60 /store/12/1/index.m3u8 /store/12/1/seg9.ts`,
 			map[string]int{"/store/12": 1}},
+		{"a master with a suffix", `
+			a: /s/stream1_adaptive.m3u8 /s/stream1_720p2000kbps.m3u8 /s/stream1_720p2000kbps01.ts /s/stream1_360p800kbps02.ts`,
+			map[string]int{"/s/stream1": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},
@@ -192,6 +195,17 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /out/308941760ed132107a0c/2861b22fcb5c200e0524/seg1.ts /out/64af004b6ab4cb4b02d7/2861b22fcb5c200e0524/seg1.ts#70002`,
 			map[string]int{"/out/308941760ed132107a0c/2861b22fcb5c200e0524": 1, "/out/64af004b6ab4cb4b02d7/2861b22fcb5c200e0524": 1}},
 		{"pieces called after a file", "a: /v/talk.mp4.ts\nb: /v/talk.mp4", map[string]int{"/v/talk": 2}},
+		{"a size and a rate in one word", `
+			a: /s/cam_720p2000kbps000001966.ts /s/cam_360p800kbps000001979.ts`,
+			map[string]int{"/s/cam": 1}},
+		{"numbered videos under their owner's hash", `
+			a: /m/8df4f4269fb5c3da5bb69bb8/0412/index.m3u8 /m/8df4f4269fb5c3da5bb69bb8/0412/seg1.ts
+			b: /m/8df4f4269fb5c3da5bb69bb8/0413/index.m3u8 /m/8df4f4269fb5c3da5bb69bb8/0413/seg1.ts`,
+			map[string]int{"/m/8df4f4269fb5c3da5bb69bb8/0412": 1, "/m/8df4f4269fb5c3da5bb69bb8/0413": 1}},
+		{"presets, and months", `
+			a: /v/712/phone/reef.mp4 /v/712/content/reef.mp4 /v/713/phone/dune.mp4
+			b: /up/2025/11/news.mp4 /up/2025/12/news.mp4 /up/2026/01/talk.mp4`,
+			map[string]int{"/v/712/reef": 1, "/v/713/phone/dune": 1, "/up/2025/11/news": 1, "/up/2025/12/news": 1, "/up/2026/01/talk": 1}},
 		{"lessons under a UUID", `
 			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
 			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},

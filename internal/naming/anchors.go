@@ -169,7 +169,8 @@ func holdsSeveral(members []member, isTrack func(title string) bool) bool {
 func titleOf(rest string, isWhole bool) string {
 	var title []string
 	for part := range strings.SplitSeq(lower(rest), "/") {
-		isRendition := !isWhole && !isLessonNumber(part) && len(part) > 0 && (mayBeRendition(part) || marksARendition(part))
+		numbersAVideo := isLessonNumber(part) || isNumber(part) && len(part) > 2 && !isRoundNumber(part)
+		isRendition := !isWhole && !numbersAVideo && (mayBeRendition(part) || marksARendition(part))
 		if isRendition || allWords(part, saysNothing) {
 			continue
 		}

@@ -71,8 +71,10 @@ func (s *Survey) Conclude(fixed func(id string) bool) Conclusions {
 	c.Lessons.Collections = c.findCollections()
 	c.rename(c.byAnchor)
 	c.keepOnlyPaths()
-	c.joinLookalikes()
-	c.joinOriginals()
+	c.joinLookalikes(c.playedVideos())
+	played := c.playedVideos()
+	c.joinOriginals(played)
+	c.joinPresets(played)
 	slices.Sort(c.Advice)
 	return c.Conclusions
 }

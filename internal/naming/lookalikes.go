@@ -15,8 +15,7 @@ import (
 // alone is left as it is, since the word may be part of its title.
 
 // joinLookalikes makes one video of those that look alike.
-func (c *conclusion) joinLookalikes() {
-	played := c.playedVideos()
+func (c *conclusion) joinLookalikes(played []uint32) {
 	keys := make([]uint64, len(played))
 	var essence []byte
 	for i, video := range played {
@@ -60,6 +59,9 @@ func appendEssence(essence []byte, id string) []byte {
 	if unique := uniqueNameAtEnd(folder, name); unique != "" {
 		return append(essence, unique...)
 	}
+	if _, last := split(folder); uniqueNameOf(last) != "" && allWords(name, saysNothing) {
+		folder, name = split(folder)
+	}
 	for part := range strings.SplitSeq(folder, "/") {
 		if part != "" && !isStore(part) && !isEncodingFolder(part) {
 			essence = append(append(essence, '/'), withoutRoute(part)...)
@@ -72,7 +74,7 @@ func appendEssence(essence []byte, id string) []byte {
 // "clip". One that follows another may be a setting's, which many videos have.
 func uniqueNameAtEnd(folder, name string) string {
 	unique := uniqueNameOf(name)
-	if above, last := split(folder); unique == "" && len(last) >= shortestUniqueName && saysNothing(lower(name)) {
+	if above, last := split(folder); unique == "" && len(last) >= shortestUniqueName && allWords(name, saysNothing) {
 		folder, unique = above, uniqueNameOf(last)
 	}
 	if unique == "" || anchorFolderOf(folder) != "" {

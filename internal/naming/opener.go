@@ -108,6 +108,8 @@ func (p *part) videoBeside(m manifest, home string) string {
 		return home // nameless pieces beside a manifest show that the folder is the video
 	case atHome && rest == "":
 		return ""
+	case atHome && p.isRenditionOf(withoutGenericEnd(m.id)):
+		return withoutGenericEnd(m.id)
 	case atHome && home != "" && p.isRenditionOfFolder(m, rest):
 		return home
 	case p.play.hasSegments(m.id):
@@ -123,6 +125,21 @@ func (p *part) videoBeside(m manifest, home string) string {
 		return m.id
 	}
 	return p.videoByRepeatedName(m)
+}
+
+// withoutGenericEnd makes /hls/cam of a master's id such as /hls/cam_adaptive.
+func withoutGenericEnd(id string) string {
+	cut := strings.LastIndexAny(id, "_-.")
+	if cut > strings.LastIndexByte(id, '/') && saysNothing(lower(id[cut+1:])) {
+		return id[:cut]
+	}
+	return id
+}
+
+// isRenditionOf reports whether the part's id is a video's with a rendition after it.
+func (p *part) isRenditionOf(video string) bool {
+	rest, found := strings.CutPrefix(p.id, video)
+	return found && rest != "" && isBoundary(rest[0]) && marksARendition(rest)
 }
 
 // isRenditionOfFolder reports whether what the part adds to a manifest's folder is

@@ -1,6 +1,9 @@
 package naming
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // The words here are hints. Each may as well be part of a title, so it counts
 // only beside a manifest, or beside another id that differs in nothing else.
@@ -36,16 +39,16 @@ func isVariant(word string) bool {
 		return true
 	}
 	bare, digits := cutNumber(word)
-	return isTrack(word) || isHeight(word) || isBitrate(word) || isHeight(digits) && len(bare) <= len("res")
+	return isTrack(word) || isHeight(word) || holdsQuality(word) || isHeight(digits) && len(bare) <= len("res")
 }
 
 // isTechnical reports whether a word is a rendition even in the middle of a name, as "high" is not.
 func isTechnical(word string) bool {
 	switch word {
-	case "hd", "sd", "fhd", "uhd", "4k", "h264", "h265", "x264", "x265", "hevc", "avc", "av1", "vp8", "vp9", "aac", "mp4", "webm":
+	case "hd", "sd", "fhd", "uhd", "4k", "h264", "h265", "x264", "x265", "hevc", "avc", "av1", "vp8", "vp9", "aac", "mp4", "webm", "hls":
 		return true
 	}
-	return isQuality(word) || isRoundNumber(word) || isBitrate(word)
+	return holdsQuality(word) || isRoundNumber(word)
 }
 
 // isRoundNumber reports whether a word is a number that may be a height, a width or a bitrate.
@@ -68,18 +71,31 @@ func isStore(folder string) bool {
 	return false
 }
 
-func isBitrate(word string) bool {
-	if word == "" || !isDigit(word[0]) {
+// holdsQuality reports whether a word is made of sizes and rates, perhaps after a
+// few letters: "720p", "2mbps", "480p1000kbps", "hls2000k".
+func holdsQuality(word string) bool {
+	const mostLetters = len("video")
+	rest := strings.TrimLeftFunc(word, func(r rune) bool { return 'a' <= r && r <= 'z' })
+	if len(word)-len(rest) > mostLetters {
 		return false
 	}
-	unit := strings.TrimLeft(word, "0123456789")
-	switch unit {
-	case "k":
-		return len(word) > len("10k") // which is more often a race
-	case "kbps", "kbit", "mbps", "mbit", "bps", "fps":
-		return true
+	found := false
+	for rest != "" {
+		digits := len(rest) - len(strings.TrimLeftFunc(rest, unicode.IsDigit))
+		end := len(rest) - len(strings.TrimLeftFunc(rest[digits:], unicode.IsLetter))
+		switch number, unit := rest[:digits], rest[digits:end]; {
+		case number == "":
+			return false
+		case unit == "p" && isHeight(number), unit == "k" && len(number) > len("10"), isQuality(rest):
+			found = true
+		case unit == "kbps", unit == "kbit", unit == "mbps", unit == "mbit", unit == "bps", unit == "fps":
+			found = true
+		case unit != "":
+			return false
+		}
+		rest = rest[end:]
 	}
-	return false
+	return found
 }
 
 // isLanguage reports whether a word is the code or name of a widely spoken language.
@@ -141,6 +157,9 @@ func saysNothing(word string) bool {
 	switch word {
 	case "", "clip", "get", "view", "content", "raw", "default", "universal":
 		return true
+	}
+	if bare, _ := cutNumber(word); bare == "v" || bare == "f" {
+		return len(word) == 1 || bare == "f" // a format's number
 	}
 	return isVariant(word) || isFormat(word) || isRoute(word) || isGenericName(word) || isFiller(word) && !isDigit(word[len(word)-1])
 }
