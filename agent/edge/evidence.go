@@ -119,7 +119,8 @@ func evidenceOfFetch(record *logformat.Record, path, query []byte) evidence {
 			found = byPieceName
 		}
 	case record.Bytes >= largerThanPages && isPlayRoute(path):
-		if clientOf(record.UserAgent) != otherClient && !isBesideMedia(path, query) {
+		isApp := clientOf(record.UserAgent) != otherClient || bytes.Contains(record.UserAgent, []byte("Android"))
+		if isApp && !isBesideMedia(path, query) {
 			found = byRoute
 		}
 	}
@@ -134,10 +135,13 @@ func delivered(record *logformat.Record, size int64) bool {
 	return record.Bytes >= size && (record.Status == 200 || record.Status == 206) && event.ParseMethod(record.Method) == event.Get
 }
 
-// isPlayRoute reports whether a path has a part such as "listen". What is
-// transcoded on the fly has no length, and so is not fetched in ranges.
+// isPlayRoute reports whether a path has a part such as "listen", and then an id, which
+// a stream of server-sent events seldom has. What is transcoded on the fly has no
+// length, and so is not fetched in ranges.
 func isPlayRoute(path []byte) bool {
-	return slices.ContainsFunc(bytes.Split(withoutExtension(path), []byte("/")), playWords.has)
+	parts := bytes.Split(path, []byte("/"))
+	route := slices.IndexFunc(parts, playWords.has)
+	return route >= 0 && slices.ContainsFunc(parts[route+1:], func(part []byte) bool { return slices.ContainsFunc(part, isDigit) })
 }
 
 // isPieceName reports whether a path ends in a numbered piece, such as seg-12-v1-a1 or Frag3.

@@ -36,6 +36,7 @@ func TestMediaIsKnownByHowItIsFetched(t *testing.T) {
 		{fetch("/api/listen/42/", 200, 5<<20, chrome), "for playing"},
 
 		{fetch("/play/42", 200, 300<<10, chrome), ""},
+		{fetch("/jobs/42/stream", 200, 5<<20, chrome), ""},
 		{fetch("/assets/42/playback", 206, 2, chrome), ""},
 		{fetch("/assets/42/original", 200, large, chrome), ""},
 		{fetch("/live", 404, large, vlc), ""},

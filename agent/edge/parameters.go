@@ -3,9 +3,10 @@ package edge
 import (
 	"bytes"
 	"cmp"
-	"hash/maphash"
 	"iter"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/viewtally/viewtally/internal/media"
 )
@@ -110,7 +111,7 @@ type parameterValues [1 << 8]struct{ key, value uint64 }
 
 // changes reports whether the value is another than the one remembered.
 func (v *parameterValues) changes(path, name, value []byte) bool {
-	key, hash := maphash.Bytes(seed, path)^maphash.Bytes(forwardedSeed, name), maphash.Bytes(seed, value)
+	key, hash := xxh3.HashSeed(name, xxh3.Hash(path)), xxh3.Hash(value)
 	slot := &v[key%uint64(len(v))]
 	changed := slot.key == key && slot.value != hash
 	slot.key, slot.value = key, hash

@@ -122,6 +122,9 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 		{"a master with a suffix", `
 			a: /s/stream1_adaptive.m3u8 /s/stream1_720p2000kbps.m3u8 /s/stream1_720p2000kbps01.ts /s/stream1_360p800kbps02.ts`,
 			map[string]int{"/s/stream1": 1}},
+		{"pieces that continue their playlist's name", `
+			a: /v/agm.mp4.m3u8 /v/agm.mp4Frag1Num0.ts /v/agm.mp4Frag2Num1.ts`,
+			map[string]int{"/v/agm.mp4": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},

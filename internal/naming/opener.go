@@ -29,7 +29,9 @@ func (p *part) soonAfter(m manifest) bool { return p.fetched-m.opened <= prompt 
 func (p *part) openerAbove() (manifest, bool) {
 	beforeNumber, _ := cutNumber(p.id)
 	for end := len(p.id) - 1; end > 0; end-- {
-		if !isBoundary(p.id[end]) && (end != len(beforeNumber) || !p.isPiece) {
+		// A piece's number, or a word such as "Frag", may follow the name with nothing between.
+		isGlued := p.isPiece && (end == len(beforeNumber) || strings.HasPrefix(p.id[end:], "Frag") || strings.HasPrefix(p.id[end:], "Seg"))
+		if !isBoundary(p.id[end]) && !isGlued {
 			continue
 		}
 		m, found := p.play.manifestWith(p.id[:end])
@@ -198,7 +200,7 @@ func (p *part) videoByRepeatedName(m manifest) string {
 	case rest == "" && !p.isPiece && !isRandom(name):
 		// The playlists of different videos often have one name.
 	case p.shape().Has(Opaque):
-		if isTelling || isStreamKey(name) || isRandom(name) {
+		if isTelling || isStreamKey(name) || isRandom(name) || isShortID(name) {
 			return m.id
 		}
 	case rest != "":

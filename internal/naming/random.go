@@ -98,3 +98,9 @@ func isLongNumber(word string) bool {
 	const shortest = 6
 	return len(word) >= shortest && strings.Trim(word, "0123456789abcdef") == ""
 }
+
+// isShortID reports whether a name mixes its cases as "LXgyEWl0" does, and no title would.
+func isShortID(name string) bool {
+	const shortest = 8
+	return len(name) >= shortest && !strings.ContainsFunc(name, isSeparator) && name[1:] != lower(name[1:]) && name != strings.ToUpper(name)
+}
