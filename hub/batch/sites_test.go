@@ -125,6 +125,12 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 		{"pieces that continue their playlist's name", `
 			a: /v/agm.mp4.m3u8 /v/agm.mp4Frag1Num0.ts /v/agm.mp4Frag2Num1.ts`,
 			map[string]int{"/v/agm.mp4": 1}},
+		{"two streams with the commonest keys", `
+			a: /hls/stream.m3u8 /hls/stream-7.ts +60 /hls/stream2.m3u8 /hls/stream2-9.ts`,
+			map[string]int{"/hls": 1, "/hls/stream2": 1}},
+		{"random pieces elsewhere under the video's number", `
+			a: /v/2081813814204758965/pl/Hn2zVYzE.m3u8 /v/2081813814204758965/vid/0/3RxVPKmWXN.m4s /v/2081813814204758965/aud/3/Bc56j1xhQp.m4s`,
+			map[string]int{"/v/2081813814204758965": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},

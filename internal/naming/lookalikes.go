@@ -104,7 +104,10 @@ func isEncodingFolder(part string) bool {
 	if strings.ContainsAny(part, ",=:") {
 		return isTransformation(part)
 	}
-	return allWords(part, func(word string) bool { return isRoute(word) || isEncoding(word) && word != "audio" && word != "video" })
+	names := func(word string) bool {
+		return isRoute(word) || word == "iphone" || word == "ipod" || isEncoding(word) && word != "audio" && word != "video"
+	}
+	return anyWord(part, names) && allWords(part, saysNothing) || allWords(part, names)
 }
 
 // isTransformation reports whether a folder lists settings for a transcoder, as "q_auto,w_720" and "tr:w-720" do.

@@ -49,7 +49,7 @@ func (p *part) isUnder(m manifest, rest string) bool {
 		return false
 	case p.isPiece && p.shape().Has(Whole):
 		return p.isTrackOf(m, rest)
-	case marksARendition(rest), m.shape.Has(DASH), m.shape.Has(Master) && p.soonAfter(m):
+	case marksARendition(rest) && !isStreamKey(rest[1:]), m.shape.Has(DASH), m.shape.Has(Master) && p.soonAfter(m):
 		return true
 	case p.play.hasPieces(m.id):
 		return false
@@ -116,8 +116,8 @@ func (p *part) videoBeside(m manifest, home string) string {
 		return home
 	case p.play.hasSegments(m.id):
 		return ""
-	case !atHome && p.isNamelessUnder(anchorFolderOf(m.id)):
-		return m.id
+	case !atHome && p.isNameless() && sharedIDFolder(m.id, p.id) != "":
+		return sharedIDFolder(m.id, p.id)
 	case p.shape().Has(Whole):
 		return ""
 	case atHome && home != "" && p.namesNoStream(m, rest):
@@ -161,11 +161,29 @@ func isRenditionPath(rest string) bool {
 	return marksARendition(rest) || mayBeRendition(rest[1:]) && !isStreamKey(rest[1:])
 }
 
-// isNamelessUnder reports whether the part is a piece with no name, somewhere under an anchor.
-func (p *part) isNamelessUnder(anchor string) bool {
+// isNameless reports whether the part is a piece whose file's name says nothing.
+func (p *part) isNameless() bool {
 	_, name := split(p.id)
-	isNameless := p.shape().Has(Unnamed) || p.shape().Has(Track) && allWords(name, isFiller)
-	return p.isPiece && isNameless && anchor != "" && strings.HasPrefix(p.id, anchor+"/")
+	if p.shape().Has(Whole) {
+		return p.isPiece && allWords(name, isFiller)
+	}
+	return p.isPiece && (p.shape().Has(Unnamed) || isRandom(name) || isShortID(name))
+}
+
+// sharedIDFolder returns the folders that two ids share, through the last that is a long id, or "".
+func sharedIDFolder(a, b string) (shared string) {
+	const longNumber = 12 // more than a date or a Unix time has
+	end := -1
+	for part := range strings.SplitSeq(a, "/") {
+		end += len(part) + 1
+		if !strings.HasPrefix(b, a[:end]+"/") {
+			break
+		}
+		if uniqueNameOf(part) != "" || isNumber(part) && len(part) >= longNumber {
+			shared = a[:end]
+		}
+	}
+	return shared
 }
 
 // namesNoStream reports whether what the part adds to a manifest's folder is
