@@ -2,6 +2,7 @@ package rules
 
 import (
 	"math"
+	"slices"
 
 	"github.com/viewtally/viewtally/internal/event"
 	"github.com/viewtally/viewtally/internal/naming"
@@ -72,13 +73,18 @@ type rowOfGroup struct{ group, row int }
 func (j *Judge) findManifests() []rowOfGroup {
 	b, isManifest := j.batch, j.isManifest
 	j.manifestRows = j.manifestRows[:0]
-	for group, kind := range b.Kind.Values {
-		from, to := b.Rows(group)
-		all := kind == uint64(event.KeptManifest)
-		for i, file := range b.File.Values[from:to] {
-			if all || isManifest[file] {
-				j.manifestRows = append(j.manifestRows, rowOfGroup{group, from + i})
-			}
+	hasKept := slices.Contains(b.Kind.Values, uint64(event.KeptManifest))
+	group, end := -1, 0
+	for row, file := range b.File.Values {
+		if !isManifest[file] && !hasKept {
+			continue
+		}
+		for row >= end {
+			group++
+			_, end = b.Rows(group)
+		}
+		if isManifest[file] || b.Kind.Values[group] == uint64(event.KeptManifest) {
+			j.manifestRows = append(j.manifestRows, rowOfGroup{group, row})
 		}
 	}
 	return j.manifestRows

@@ -33,7 +33,7 @@ func FileKey(raw string) hashed.Key {
 	if class != media.Segment || end == 0 || !isDigit(stem[end-1]) {
 		return hashed.Of(raw)
 	}
-	if strings.Contains(stem, "%") || endsInCodec(stem) || uuidEnd(stem) == end {
+	if strings.Contains(stem, "%") || mayEndInCodec(stem) || uuidEnd(stem) == end {
 		return hashed.Of(raw)
 	}
 	var extension uint64

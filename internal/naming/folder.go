@@ -12,16 +12,16 @@ import (
 // A Folder is what a path says up to its last slash.
 type Folder struct {
 	// ID is that of the files in it which have no names of their own.
-	ID string
-	// Path is decoded, and ends in its slash.
-	Path string
-
-	prefix             string // of the ids of files that do have names
-	shape, prefixShape Shape  // what the folder adds to the shape of either kind of file
+	ID                 string
+	shape, prefixShape Shape // what the folder adds to the shape of those files, and of the others
 	// packaged says that the folder is one video, whatever its files are called.
 	packaged bool
 	// settled says that it is plainly a rendition of a folder with a name.
 	settled bool
+
+	// Path is decoded, and ends in its slash.
+	Path   string
+	prefix string // of the ids of files that do have names
 }
 
 // ReadFolder reads a path through its last slash, as it was sent.

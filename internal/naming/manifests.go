@@ -17,9 +17,9 @@ func (h *History) Name(step *Step) string {
 	if shape.Has(Whole) && !shape.Has(Track) {
 		return step.ID
 	}
-	// Most viewers have opened one video lately, and that needs no search.
+	// Most plays need no search: the viewer has opened just one video lately, or this one by its master.
 	only, alone := h.onlyManifestAt(step.First)
-	if alone && !shape.Has(Pointer) && (only == "" || only == step.ID) {
+	if !shape.Has(Pointer) && (alone && (only == "" || only == step.ID) || h.hasOwnMaster(step)) {
 		return step.ID
 	}
 	h.sortByID()
@@ -35,6 +35,18 @@ func (h *History) Name(step *Step) string {
 		return list.id
 	}
 	return p.masterOf(list)
+}
+
+func (h *History) hasOwnMaster(pieces *Step) bool {
+	if pieces.Clue.Tail != (Tail{}) {
+		return false
+	}
+	for step := range lately(h.openedBy(pieces.First+Skew), pieces.First) {
+		if step.Clue.Shape.Has(Master|DASH) && step.ID == pieces.ID {
+			return true
+		}
+	}
+	return false
 }
 
 // A play is a history as it stood when a step began.

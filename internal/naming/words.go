@@ -70,12 +70,10 @@ func lower(s string) string {
 	return strings.ToLower(s)
 }
 
-// endsInCodec reports whether the digits that end a stem belong to a word such as "h264".
-func endsInCodec(stem string) bool {
-	const longest = len("h264")
-	tail := stem[max(len(stem)-longest-1, 0):]
-	word := tail[strings.LastIndexFunc(tail, isSeparator)+1:]
-	return len(word) <= longest && isTrack(lower(word))
+// mayEndInCodec reports whether the digits that end a stem may belong to a word such as "h264".
+func mayEndInCodec(stem string) bool {
+	end := stem[max(len(stem)-len("264"), 0):]
+	return end == "264" || end == "265" || len(end) == len("av1") && (end[0]|0x20 == 'v' || end[1]|0x20 == 'v')
 }
 
 // isTrack reports whether a lower-case word tells a stream's renditions apart.
