@@ -131,6 +131,12 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 		{"random pieces elsewhere under the video's number", `
 			a: /v/2081813814204758965/pl/Hn2zVYzE.m3u8 /v/2081813814204758965/vid/0/3RxVPKmWXN.m4s /v/2081813814204758965/aud/3/Bc56j1xhQp.m4s`,
 			map[string]int{"/v/2081813814204758965": 1}},
+		{"pieces that mention their manifest", `
+			a: /radio/jazz.mpd /radio/chunk-jazz1-014.m4s /radio/classical-evening.mpd /radio/chunk-classical-evening0-003.m4s`,
+			map[string]int{"/radio/jazz": 1, "/radio/classical-evening": 1}},
+		{"random pieces in a rendition's folder", `
+			a: /d/XrH08M26/index.m3u8 /d/XrH08M26/1200kb/hls/index.m3u8 /d/XrH08M26/1200kb/hls/lVZwwYkm.ts +60 /d/XrH08M26/1200kb/hls/vdLDvyAu.ts`,
+			map[string]int{"/d/XrH08M26": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},
@@ -179,7 +185,7 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /up/q_auto,w_720/reel.mp4 /up/q_auto,vc_vp9/reel.webm /v/agm/agm_720.mp4 /v/agm/seg1.ts`,
 			map[string]int{"/up/q_auto,w_720/reel": 1, "/v/agm": 1}},
 		{"bitrates, widths and brackets", `
-			a: /v/reef_800.mp4 /v/reef_2500.mp4 /v/dune-1280.mp4 /v/dune-640.mp4 /v/kiln%20(720p).mp4 /v/kiln%20(1080p).mp4`,
+			a: /v/reef_800.mp4 /v/reef_2500.mp4 /v/dune-800.mp4 /v/dune-1200.mp4 /v/kiln%20(720p).mp4 /v/kiln%20(1080p).mp4`,
 			map[string]int{"/v/reef": 1, "/v/dune": 1, "/v/kiln": 1}},
 		{"a store beside a format, and beside another store", `
 			a: /videos/reef.mp4 /hls/reef/seg1.ts /live/news/seg1.ts /vod/news/seg1.ts`,
@@ -215,6 +221,9 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			a: /v/712/phone/reef.mp4 /v/712/content/reef.mp4 /v/713/phone/dune.mp4
 			b: /up/2025/11/news.mp4 /up/2025/12/news.mp4 /up/2026/01/talk.mp4`,
 			map[string]int{"/v/712/reef": 1, "/v/713/phone/dune": 1, "/up/2025/11/news": 1, "/up/2025/12/news": 1, "/up/2026/01/talk": 1}},
+		{"one title with words that may be renditions", `
+			a: /v/cardio-low.mp4 /v/cardio-high.mp4 /v/yoga.mp4`,
+			map[string]int{"/v/cardio-low": 1, "/v/cardio-high": 1, "/v/yoga": 1}},
 		{"lessons under a UUID", `
 			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
 			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},
@@ -234,9 +243,9 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			b: /api/items/Xk29fLq8Zp3mN7b7Rt/clip.mp4`,
 			map[string]int{"/vod/Xk29fLq8Zp3mN7b7Rt": 2}},
 		{"renditions and formats", `
-			a: /v/reef_hd.mp4 /v/reef_sd.mp4 /v/dune-720.mp4 /v/dune-1080.mp4 /hls/cam-1.ts
+			a: /v/reef_hd.mp4 /v/reef_sd.mp4 /v/dune-720.mp4 /v/dune-1080.mp4 /v/kiln-720.mp4 /hls/cam-1.ts
 			b: /dash/cam-1.m4s /v/sky-high.mp4`,
-			map[string]int{"/v/reef": 1, "/v/dune": 1, "/hls/cam": 2, "/v/sky-high": 1}},
+			map[string]int{"/v/reef": 1, "/v/dune": 1, "/v/kiln-720": 1, "/hls/cam": 2, "/v/sky-high": 1}},
 		{"several routes to one video", `
 			a: /show-player/7/bees.mp3 /scene/2/stream.mpd/0_v.webm /scene/2/stream.mpd/0_a.webm
 			b: /show-download/7/bees.mp3 /scene/2/stream.m3u8/0.ts`,
@@ -249,6 +258,26 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 			map[string]int{"/v/4100": 1, "/v/4200": 1, "/show/ep-360": 1, "/show/ep-479": 1, "/show/ep-480": 1}},
 	} {
 		wantViews(t, s.name, plays(s.script), s.want)
+	}
+}
+
+func TestDifferentVideosStayApart(t *testing.T) {
+	const other, third = "7e12f374-0e98-4c53-bdf5-1a3d105bb2b0", "39769d3f-24ac-442f-bd29-ba823f7fb82a"
+	for _, script := range []string{
+		"a: /c/UUID/1/index.m3u8 /c/UUID/1/seg1.ts\nb: /c/UUID/2/index.m3u8 /c/UUID/2/seg1.ts",
+		"a: /c/UUID/python.mp4\nb: /c/UUID/python-advanced.mp4\nc: /c/UUID/my-web-page.mp4\nd: /c/UUID/my-small-garden.mp4",
+		"a: /c/UUID/hello.mp4#5002\nb: /c/UUID/summary.mp4#6002\nc: /c/" + other + "/hello.mp4#7002\nd: /c/" + other + "/summary.mp4#8002\n" +
+			"e: /c/" + third + "/hello.mp4#9002\nf: /c/" + third + "/summary.mp4#4002",
+		"a: /cs101/Week1Lecture2Part1.mp4\nb: /bio200/Week1Lecture2Part1.mp4",
+		"a: /v/lesson.m3u8 +600 /v/lesson-1.mp4\nb: /v/lesson.m3u8 +600 /v/lesson-2.mp4",
+		"a: /c/web/intro.mp4\nb: /c/mobile/intro.mp4\nc: /c/rust/intro.mp4",
+		"a: /v/fiat-500.mp4\nb: /v/fiat-600.mp4\nc: /v/games-1900.mp4\nd: /v/games-2000.mp4\ne: /v/ep144.mp4\nf: /v/ep240.mp4",
+		"a: /c/101/week1/lecture.mp4\nb: /c/101/week2/lecture.mp4\nc: /c/102/week1/lab.mp4",
+	} {
+		g, _ := countAll(t, plays(script), 100, 1, 0)
+		if got, want := viewsOf(g), strings.Count(script, "\n")+1; len(got) != want {
+			t.Errorf("%s\ngot %v, want %d videos", script, got, want)
+		}
 	}
 }
 

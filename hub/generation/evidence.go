@@ -49,7 +49,7 @@ func (e *Evidence) Meaning(id string) (video string, reason naming.Reason, known
 }
 
 // VideoOf returns the video of media whose path gave one id, of which its viewer's
-// manifests made another. It guesses if the recount did not meet that one.
+// manifests made another. It guesses, and gives no reason, if the recount did not meet that one.
 func (e *Evidence) VideoOf(path, named string) (video string, reason naming.Reason, known bool) {
 	if video, reason, known = e.Meaning(named); !known {
 		video, _, _ = e.Meaning(e.Lessons.Guess(path, named))

@@ -74,7 +74,8 @@ func (f *Finder) hasViews(id string) bool {
 // videoAt returns the video that a page's beacon for a path would count for.
 func (f *Finder) videoAt(host, location string) string {
 	f.judge.Take(event.BatchOf(event.Event{Kind: event.Beacon, Host: []byte(host), Path: []byte(location[:min(len(location), event.MaxText)])}))
-	return f.namer.Name(f.judge.Verdict(0, 0), 0, 0).Video
+	const noViewer, noTime = 0, 0
+	return f.namer.Name(f.judge.Verdict(0, 0), noViewer, noTime).Video
 }
 
 // videoCalled finds the one video whose id ends as the id of a file in some unknown folder does.

@@ -56,7 +56,7 @@ func (hs *histories) of(viewer uint64, at int64) *history {
 	since := at - naming.Lookahead - max(naming.Memory, hs.gap)
 	if first := slices.IndexFunc(h.unread, func(s generation.Step) bool { return s.Last >= since }); first >= 0 {
 		for i := range h.unread[first:] {
-			h.Add(hs.evidence.Expand(&h.unread[first+i]), hs.gap, func(*naming.Step) {})
+			h.Insert(new(hs.evidence.Expand(&h.unread[first+i])))
 		}
 		hs.held += len(h.unread) - first
 		h.unread = h.unread[:first]

@@ -125,8 +125,7 @@ func (j *joiner) transferTime(pair key, video string, run *rules.Run) int64 {
 // filled the silence. Which silence it filled depends on all the pair's views,
 // so that is only a guess.
 func (j *joiner) bridge(video string, run stretch, counted []generation.View, own []stretch, transfer int64) stretch {
-	j.doubt(video, run.from, run.to)
-	j.doubt(video, run.from, run.to)
+	j.doubtBothWays(video, run.from, run.to)
 	var buffer [4]stretch
 	from := int64(-1)
 	for _, before := range neighbours(buffer[:0], counted, own, run, transfer) {
@@ -162,8 +161,7 @@ func (j *joiner) adopt(run *rules.Run, video string, signIns []stretch, kind gen
 	key, whole := pairKey(run.Viewer, video), stretch{run.First, run.Last, uint32(kind)}
 	j.signIns.remember(key, j.signIns.recall(key), whole, j.gap)
 	if j.views.mayHaveForgotten(key, run.First-j.gap) || j.transferTime(key, video, &rules.Run{}) > 0 {
-		j.doubt(video, run.First, run.Last)
-		j.doubt(video, run.First, run.Last)
+		j.doubtBothWays(video, run.First, run.Last)
 	}
 
 	// Requests without a user may pass from one person's view to another's, in any minute.
@@ -194,4 +192,12 @@ func (j *joiner) doubt(video string, from, to int64) {
 		u.effect = doubtsAll
 	}
 	j.updates = append(j.updates, u)
+}
+
+// doubtBothWays is doubt for requests that the estimate may have counted in one
+// wrong way while the truth moved in the other, so that the errors add up.
+func (j *joiner) doubtBothWays(video string, from, to int64) {
+	for range 2 {
+		j.doubt(video, from, to)
+	}
 }

@@ -26,29 +26,24 @@ func anchorFolderOf(id string) string {
 	return ""
 }
 
-func (l *Lessons) isException(anchor string) bool {
+// isCollection reports whether a UUID has several videos under it.
+func (l *Lessons) isCollection(anchor string) bool {
 	_, found := slices.BinarySearch(l.Collections, anchor)
 	return found
-}
-
-// isCollection reports whether what lies under an anchor goes by its own name.
-func (l *Lessons) isCollection(anchor string) bool {
-	return uuidEnd(anchor) >= 0 && l.isException(anchor)
 }
 
 // byAnchor cuts an id after the anchor of its video.
 func (l *Lessons) byAnchor(id string) (string, Reason) {
 	anchor := anchorFolderOf(id)
+	_, isOneVideo := slices.BinarySearch(l.SingleVideos, anchor)
 	switch {
-	case anchor == "":
-		return id, ByPath
 	case l.isCollection(anchor):
 		anchor += throughUUID(id[len(anchor):])
-	case uuidEnd(anchor) < 0 && !l.isException(anchor):
-		return id, ByPath
+	case uuidEnd(anchor) < 0 && !isOneVideo:
+		return id, unchanged
 	}
 	if anchor == id {
-		return id, ByPath
+		return id, unchanged
 	}
 	return anchor, ByAnchor
 }
@@ -60,61 +55,61 @@ type member struct {
 	use Use
 }
 
-// findCollections returns the anchors whose members show that they lack their usual meaning.
-func (c *conclusion) findCollections() (exceptions []string) {
-	members := map[string][]member{} // by anchor
-	for number, a := range c.audiences {
-		video := c.Meanings[number].Video
-		anchor := anchorFolderOf(c.ids[video])
-		if _, p := productVideo(c.ids[number]); p != nil || anchor == "" || c.has(number, Given) {
-			continue
-		}
-		// Pieces that no manifest lists may be anything, and so show nothing.
-		if c.has(number, whole|Listed) {
-			members[anchor] = append(members[anchor], member{titleOf(c.ids[video][len(anchor):], c.has(number, whole)), a, c.facts[number].use})
-		}
-	}
-	tracks := findTracks(members)
-	for anchor, list := range members {
-		area, _ := split(anchor)
-		isUUID := uuidEnd(anchor) >= 0
-		if several := holdsSeveral(list, func(title string) bool { return tracks[area+" "+title] }); several == isUUID && len(list) > 1 {
-			exceptions = append(exceptions, anchor)
-		}
-	}
-	slices.Sort(exceptions)
-	return exceptions
-}
-
-// findTracks returns the titles, after their anchors' folder and a space, that are
-// no videos there: they are played together, most anchors have them, or they are sessions.
-func findTracks(members map[string][]member) map[string]bool {
-	areas := map[string]*area{}
+// judgeAnchors notes in the lessons which anchors lack their usual meaning.
+func (c *conclusion) judgeAnchors() {
+	members := c.membersOfAnchors()
+	parents := map[string]*anchorParent{}
 	for anchor, list := range members {
 		folder, _ := split(anchor)
-		if areas[folder] == nil {
-			areas[folder] = &area{titles: map[string]titleCount{}}
+		if parents[folder] == nil {
+			parents[folder] = &anchorParent{titles: map[string]titleCount{}}
 		}
-		areas[folder].add(list)
+		parents[folder].add(list)
 	}
-	tracks := map[string]bool{}
-	for folder, a := range areas {
-		sessions := a.hasSessions()
-		for title, count := range a.titles {
-			recurs := count.anchors >= fewestAlike && 2*count.anchors >= a.anchors && !hasDigit(title)
-			tracks[folder+" "+title] = sessions || recurs || 2*count.together >= count.steps
+	for _, s := range parents {
+		s.sessions = s.hasSessions()
+	}
+	for anchor, list := range members {
+		folder, _ := split(anchor)
+		isUUID, several := uuidEnd(anchor) >= 0, parents[folder].holdsSeveral(list)
+		switch {
+		case len(list) < 2:
+		case isUUID && several:
+			c.Lessons.Collections = append(c.Lessons.Collections, anchor)
+		case !isUUID && !several:
+			c.Lessons.SingleVideos = append(c.Lessons.SingleVideos, anchor)
 		}
 	}
-	return tracks
+	slices.Sort(c.Lessons.Collections)
+	slices.Sort(c.Lessons.SingleVideos)
+}
+
+func (c *conclusion) membersOfAnchors() map[string][]member {
+	members := map[string][]member{}
+	for number, a := range c.audiences {
+		video := c.ids[c.Meanings[number].Video]
+		anchor := anchorFolderOf(video)
+		_, known := productVideo(c.ids[number])
+		// Pieces that no manifest lists may be anything, and so show nothing.
+		isOpened := c.has(number, whole|Listed) || c.facts[number].source != 0
+		if anchor == "" || known != nil || c.has(number, Given) || !isOpened {
+			continue
+		}
+		// Small numbers are renditions only where a master has been seen above them.
+		numbersAreTitles := c.has(number, whole) || !c.has(c.number(anchor), Listed)
+		title := titleOf(throughUUID(video[len(anchor):]), numbersAreTitles)
+		members[anchor] = append(members[anchor], member{title, a, c.facts[number].use})
+	}
+	return members
 }
 
 // fewestAlike is how many anchors or viewers it takes to show a site's habit.
 const fewestAlike = 3
 
-// An area sums up the members of all anchors in one folder.
-type area struct {
-	anchors int
-	titles  map[string]titleCount
+// An anchorParent sums up the members of all anchors in one folder.
+type anchorParent struct {
+	titles   map[string]titleCount
+	sessions bool // see hasSessions
 }
 
 type titleCount struct {
@@ -122,67 +117,78 @@ type titleCount struct {
 	owner                    owner
 }
 
-func (a *area) add(members []member) {
-	a.anchors++
+func (s *anchorParent) add(members []member) {
 	for _, m := range members {
-		count := a.titles[m.title]
-		a.titles[m.title] = titleCount{count.anchors + 1, count.steps + m.steps, count.together + m.together, count.owner.with(m.owner)}
+		count := s.titles[m.title]
+		s.titles[m.title] = titleCount{count.anchors + 1, count.steps + m.steps, count.together + m.together, count.owner.with(m.owner)}
 	}
 }
 
 // hasSessions reports whether the titles are viewers' keys: all of one length,
 // each one viewer's, and some under several anchors.
-func (a *area) hasSessions() bool {
+func (s *anchorParent) hasSessions() bool {
 	const shortest = 6
 	length, recurs := 0, false
-	for title, count := range a.titles {
+	for title, count := range s.titles {
 		if !count.owner.isSole() || len(title) < shortest || length != 0 && len(title) != length {
 			return false
 		}
-		length, recurs = len(title), recurs || count.anchors > 1
+		length = len(title)
+		recurs = recurs || count.anchors > 1
 	}
-	return recurs && len(a.titles) >= fewestAlike
+	return recurs && len(s.titles) >= fewestAlike
 }
 
-// holdsSeveral reports whether an anchor has two titles, neither of which is a track or begins with the other.
-func holdsSeveral(members []member, isTrack func(title string) bool) bool {
-	if len(members) == 2 && members[0].use&members[1].use&Listed != 0 && (members[0].use^members[1].use)&listedByDASH != 0 {
-		return false // one video, packaged in two ways
-	}
-	var titles []string
-	for _, m := range members {
-		if m.title != "" && !isTrack(m.title) {
-			titles = append(titles, m.title)
-		}
-	}
-	if len(titles) == 0 {
+// holdsSeveral reports whether one anchor's members have two titles of videos. A
+// title that is usually played together with another is a track's, or a camera's.
+func (s *anchorParent) holdsSeveral(members []member) bool {
+	if s.sessions || len(members) == 2 && arePackagings(members[0], members[1]) {
 		return false
 	}
-	first := slices.Min(titles)
-	return slices.ContainsFunc(titles, func(title string) bool {
-		rest, alike := strings.CutPrefix(title, first)
-		return !alike || rest != "" && (!isBoundary(rest[0]) || isNumber(rest[1:]))
-	})
+	first := ""
+	for _, m := range members {
+		count := s.titles[m.title]
+		switch {
+		case m.title == "", atLeast(count.together, count.steps, 50):
+		case first == "":
+			first = m.title
+		case m.title != first:
+			return true
+		}
+	}
+	return false
+}
+
+// arePackagings reports whether one member is an HLS stream and the other a DASH one.
+func arePackagings(a, b member) bool {
+	return a.use&b.use&Listed != 0 && a.use&listedByDASH != b.use&listedByDASH
 }
 
 // titleOf returns what follows an anchor, without all that may be a rendition.
-func titleOf(rest string, isWhole bool) string {
+func titleOf(rest string, numbersAreTitles bool) string {
 	var title []string
 	for part := range strings.SplitSeq(lower(rest), "/") {
-		numbersAVideo := isLessonNumber(part) || isNumber(part) && len(part) > 2 && !isRoundNumber(part)
-		isRendition := !isWhole && !numbersAVideo && (mayBeRendition(part) || marksARendition(part))
-		if isRendition || allWords(part, saysNothing) {
-			continue
+		if isTitle(part, numbersAreTitles) {
+			title = append(title, withoutEncodingAtEnd(beforeRendition(part)))
 		}
-		title = append(title, beforeRendition(part))
 	}
 	return strings.Join(title, "/")
 }
 
-// beforeRendition cuts a lower-case name at the first word, after its first, that names a rendition or a format.
+func isTitle(part string, numbersAreTitles bool) bool {
+	switch bare, _ := cutNumber(part); {
+	case allWords(part, isGenericEnding), part == "0":
+		return false
+	case bare == "", bare == "part", bare == "video":
+		return numbersAreTitles
+	}
+	return !marksARendition(part) && !mayBeRendition(part)
+}
+
+// beforeRendition cuts a lower-case name at the first word, after its first, that is plainly a rendition or a format.
 func beforeRendition(name string) string {
 	for start := 1; start < len(name); start++ {
-		if isBoundary(name[start-1]) && isEncoding(wordAt(name, start)) {
+		if isBoundary(name[start-1]) && isTechnical(wordAt(name, start)) {
 			return name[:start-1]
 		}
 	}

@@ -1,8 +1,10 @@
 package naming
 
 import (
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A Reason says why an id is another video's. The values are stored.
@@ -19,6 +21,9 @@ const (
 	ByOnlyPath
 	ByLikeness
 )
+
+// unchanged is the reason of a rule that has nothing to say of an id.
+const unchanged = ByPath
 
 func (r Reason) String() string {
 	return [...]string{
@@ -68,7 +73,7 @@ func (s *Survey) Conclude(fixed func(id string) bool) Conclusions {
 	c.pointBeaconsAtPieces()
 	c.Lessons.Tokens = c.findTokens()
 	c.rename(c.byLayout)
-	c.Lessons.Collections = c.findCollections()
+	c.judgeAnchors()
 	c.rename(c.byAnchor)
 	c.keepOnlyPaths()
 	c.joinLookalikes(c.playedVideos())
@@ -93,13 +98,13 @@ func (c *conclusion) number(id string) uint32 {
 
 func (c *conclusion) has(number uint32, use Use) bool { return c.facts[number].use&use != 0 }
 
-// rename gives each id's video the name that choose returns for it, unless the reason is ByPath.
+// rename gives each id's video the name that choose returns for it, unless the reason is unchanged.
 func (c *conclusion) rename(choose func(video uint32) (string, Reason)) {
 	for number := range uint32(len(c.Meanings)) {
 		if c.has(number, Given) {
 			continue
 		}
-		if name, reason := choose(c.Meanings[number].Video); reason != ByPath {
+		if name, reason := choose(c.Meanings[number].Video); reason != unchanged {
 			video := c.number(name)
 			c.Meanings[number] = Meaning{video, reason}
 		}
@@ -115,7 +120,7 @@ func (c *conclusion) renameAll(names map[uint32]string, reason Reason) {
 		if name, found := names[video]; found && name != c.ids[video] {
 			return name, reason
 		}
-		return "", ByPath
+		return "", unchanged
 	})
 }
 
@@ -175,9 +180,9 @@ func (c *conclusion) byAnchor(video uint32) (string, Reason) {
 	return c.Lessons.byAnchor(c.ids[video])
 }
 
-// keepOnlyPaths calls a video by the one id that the paths of all its media give,
-// where that is the way of its part of the site. A shorter name would count the
-// same, and people have tracked the longer.
+// keepOnlyPaths undoes the shortening of an id when all of the video's media has one
+// id by its path, in top folders where over three quarters of renamed videos are like
+// that. The count is the same either way, and people have tracked the longer id.
 func (c *conclusion) keepOnlyPaths() {
 	paths := make([]sole, len(c.Meanings)) // by video
 	for number := range uint32(len(paths)) {
@@ -192,39 +197,50 @@ func (c *conclusion) keepOnlyPaths() {
 		}
 	}
 	type census struct{ withOne, withSeveral int }
-	areas := map[string]census{}
+	folders := map[string]census{}
 	for video, only := range paths {
 		if only != 0 && only != sole(video+1) {
-			area := areaOf(c.ids[video])
-			count := areas[area]
+			folder := topFolderOf(c.ids[video])
+			count := folders[folder]
 			if only == several {
 				count.withSeveral++
 			} else {
 				count.withOne++
 			}
-			areas[area] = count
+			folders[folder] = count
 		}
 	}
-	for area, count := range areas {
+	for folder, count := range folders {
 		if count.withOne > 3*count.withSeveral {
-			c.Lessons.SinglePaths = append(c.Lessons.SinglePaths, area)
+			c.Lessons.SinglePaths = append(c.Lessons.SinglePaths, folder)
 		}
 	}
 	slices.Sort(c.Lessons.SinglePaths)
 	c.rename(func(video uint32) (string, Reason) {
 		if int(video) >= len(paths) {
-			return "", ByPath
+			return "", unchanged
 		}
 		path, ok := paths[video].get()
 		if !ok || path == video || !c.Lessons.keepsPath(c.ids[path], c.ids[video]) {
-			return "", ByPath
+			return "", unchanged
 		}
 		return throughUUID(c.ids[path]), ByOnlyPath
 	})
 }
 
-// areaOf returns the top folder of an id, or "" for an id at the top.
-func areaOf(id string) string {
+// topFolderOf returns the top folder of an id, or "" for an id at the top.
+func topFolderOf(id string) string {
 	end := strings.IndexByte(id[min(1, len(id)):], '/')
 	return id[:end+1]
+}
+
+// inParallel parts the numbers below n among the cores, since a large site has a million ids.
+func inParallel(n int, work func(from, to int)) {
+	const fewest = 4096
+	size := max(n/runtime.GOMAXPROCS(0)+1, fewest)
+	var group sync.WaitGroup
+	for from := 0; from < n; from += size {
+		group.Go(func() { work(from, min(from+size, n)) })
+	}
+	group.Wait()
 }

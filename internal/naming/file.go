@@ -90,14 +90,14 @@ func unifySeparators(r rune) rune {
 	return r
 }
 
-func isStreamPart(word string) bool {
+func isPieceSuffix(word string) bool {
 	bare, _ := cutNumber(word)
-	return isTrack(word) || isPiece(word) || bare == "stream" && word != bare
+	return isRenditionWord(word) || isPiece(word) || bare == "stream" && word != bare
 }
 
 func (f *File) readManifest(dash bool) {
 	f.shape = Manifest
-	if stem := trimWords(f.stem, isStreamPart); !isAnonymous(stem) || isStreamKey(stem) {
+	if stem := trimWords(f.stem, isPieceSuffix); !isStockStem(stem) || isStreamKey(stem) {
 		f.name = stem
 	} else {
 		f.name = leadingNumber(f.stem)
@@ -108,7 +108,7 @@ func (f *File) readManifest(dash bool) {
 		f.shape |= DASH
 	case anyWord(f.stem, func(word string) bool { return word == "master" }):
 		f.shape |= Master
-	case anyWord(dropped, isTrack), isNumber(f.name) && dropped != "":
+	case anyWord(dropped, isRenditionWord), isNumber(f.name) && dropped != "":
 		f.shape |= Trimmed
 	}
 }
@@ -117,23 +117,42 @@ func (f *File) readSegment(transportStream bool) {
 	before, digits := cutNumber(f.stem)
 	if key, dashed := strings.CutSuffix(before, "-"); dashed && transportStream && isStreamKey(key) {
 		f.name = key // as nginx-rtmp writes them
-	} else if !isAnonymous(f.stem) {
-		f.name = trimWords(before, isStreamPart)
+	} else if !isStockStem(f.stem) {
+		f.name = trimWords(before, isPieceSuffix)
 	}
-	if anyWord(before[min(len(f.name), len(before)):], isTrack) {
+	if anyWord(before[min(len(f.name), len(before)):], isRenditionWord) {
 		f.shape |= Trimmed
 	}
-	switch number := leadingNumber(f.stem); {
-	case f.name == "" && number != "" && before != "":
-		f.open = number + "_"
-	case len(digits) < 2, f.name != "" && f.shape.Has(Trimmed):
-	case f.name != "", isStreamKey(f.stem[:len(f.stem)-1]), before == "" && leadingNumber(digits[:len(digits)-1]) != "":
-		f.open = f.stem[:len(f.stem)-1]
-	}
+	f.open = f.possibleName(before, digits)
 	if f.name == "" && digits == "" && isPiece(lower(f.stem)) && lower(f.stem) != "init" {
 		f.shape |= Unnumbered
 	}
 }
+
+// possibleName returns the value of open, for a piece whose stem ends in some digits.
+func (f *File) possibleName(before, digits string) string {
+	number := leadingNumber(f.stem)
+	switch {
+	case f.name == "" && number != "" && before != "":
+		return number + "_"
+	case f.name == "" && !allWords(before, mayBeStockWord):
+		return mentionMark + before[min(len(wordAt(before, 0))+1, len(before)):]
+	case len(digits) < 2:
+		return "" // a piece has a number of its own, so no digit is left for the name
+	case f.name != "" && f.shape.Has(Trimmed):
+		return "" // a rendition ends the name
+	}
+	head := f.stem[:len(f.stem)-1]
+	mayBeVideoNumber := before == "" && leadingNumber(head) != ""
+	if f.name != "" || isStreamKey(head) || mayBeVideoNumber {
+		return head
+	}
+	return ""
+}
+
+// mentionMark opens what follows the first word of a piece such as chunk-jazz1-014.m4s,
+// which may begin with its manifest's name.
+const mentionMark = "/"
 
 // leadingNumber returns a stem's first word, if that may be a video's number rather than a height or a bitrate.
 func leadingNumber(stem string) string {
@@ -150,7 +169,7 @@ func (f *File) readWhole() {
 	if f.name != f.stem || isNamedLikeATrack(f.name) {
 		f.shape |= Track
 	}
-	if !allWords(f.name, isFiller) {
+	if !allWords(f.name, isStockWord) {
 		return
 	}
 	f.shape |= Track
@@ -166,5 +185,5 @@ func isNamedLikeATrack(name string) bool {
 	if before, digits := cutNumber(name); digits != "" && !isRandom(name) {
 		return before == "" || isSeparator(rune(before[len(before)-1])) || !hasDigit(before)
 	}
-	return anyWord(name, isPartOfAStream)
+	return anyWord(name, mayMarkTrack)
 }

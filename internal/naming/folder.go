@@ -53,7 +53,7 @@ func ReadFolder(raw string) Folder {
 	if trimmed != dir {
 		_, name := split(f.ID)
 		f.shape |= Trimmed
-		f.settled = !allWords(name, isAnonymousWord)
+		f.settled = !allWords(name, mayBeStockWord)
 	}
 	if f.ID == "" {
 		f.ID = "/"
@@ -148,8 +148,8 @@ func isRenditionFolder(name string) (sure, likely bool) {
 	if bare, digits := cutNumber(name); bare == "stream_" && len(digits) == 1 {
 		return true, true
 	}
-	likely = name == "hls" || name == "dash" || isTrack(name)
-	if strings.ContainsFunc(name, isSeparator) && isAnonymous(name) {
+	likely = name == "hls" || name == "dash" || isRenditionWord(name)
+	if strings.ContainsFunc(name, isSeparator) && isStockStem(name) {
 		for word := range strings.FieldsFuncSeq(name, isSeparator) {
 			sure = sure || isQuality(word)
 		}

@@ -1,5 +1,7 @@
 package naming
 
+import "slices"
+
 // Some ids prove nothing by themselves, but do where several videos of a site
 // have folders of one make, with different titles in them.
 
@@ -101,7 +103,7 @@ func (c *conclusion) joinPresets(played []uint32) {
 	}
 	names := map[uint32]string{}
 	for folder, f := range presets.confirmed {
-		if _, name := split(folder); len(f.videos) < 2 || !isVideoNumber(name) {
+		if _, name := split(folder); len(f.videos) < 2 || !isVideoNumber(name) || c.areInASeries(f.videos) {
 			continue
 		}
 		for _, video := range f.videos {
@@ -109,4 +111,13 @@ func (c *conclusion) joinPresets(played []uint32) {
 		}
 	}
 	c.renameAll(names, ByLikeness)
+}
+
+// areInASeries reports whether the folder of any video ends in a small number, as week2 does.
+func (c *conclusion) areInASeries(videos []uint32) bool {
+	return slices.ContainsFunc(videos, func(video uint32) bool {
+		folder, _ := split(c.ids[video])
+		_, number := cutNumber(folder)
+		return number != "" && len(number) <= len("99")
+	})
 }

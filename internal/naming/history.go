@@ -149,11 +149,18 @@ func (h *History) Add(step Step, viewGap int64, replaced func(*Step)) *Step {
 		joined = new(Step)
 	}
 	*joined = step
-	*list = insert(*list, joined, compareByID)
-	if step.Clue.Shape.Has(Manifest) {
-		h.opened = insert(h.opened, joined, compareByTime)
-	}
+	h.Insert(joined)
 	return joined
+}
+
+// Insert takes in a step that lies within the gap of no other of its place. It keeps the pointer.
+func (h *History) Insert(step *Step) {
+	h.sortByID()
+	list := h.listOf(step.Clue.Shape)
+	*list = insert(*list, step, compareByID)
+	if step.Clue.Shape.Has(Manifest) {
+		h.opened = insert(h.opened, step, compareByTime)
+	}
 }
 
 func insert(list []*Step, step *Step, compare func(a, b *Step) int) []*Step {

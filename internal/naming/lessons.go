@@ -12,9 +12,10 @@ import (
 type Lessons struct {
 	// Tokens are sorted by their folder.
 	Tokens []Token `json:"tokens,omitempty"`
-	// Collections are the anchors that do not have their usual meaning, sorted:
-	// UUIDs with several videos under them, and ids in hex with one.
+	// Collections are the UUIDs that have several videos under them, sorted.
 	Collections []string `json:"collections,omitempty"`
+	// SingleVideos are the other anchors that have one video under several names, sorted.
+	SingleVideos []string `json:"single_videos,omitempty"`
 	// SinglePaths are the top folders in which most videos have one rendition, sorted.
 	SinglePaths []string `json:"single_paths,omitempty"`
 }
@@ -24,7 +25,7 @@ type Lessons struct {
 func (l *Lessons) Guess(path, named string) string {
 	video, _, _ := l.byLayout(named)
 	if _, name := split(video); !isLessonNumber(name) {
-		if anchored, reason := l.byAnchor(video); reason != ByPath {
+		if anchored, reason := l.byAnchor(video); reason != unchanged {
 			video = anchored
 		}
 	}
@@ -44,19 +45,21 @@ func isLessonNumber(name string) bool {
 func isFixedSuffix(rest string) bool {
 	return depthOf(rest) > 1 && allWords(rest, func(word string) bool {
 		bare, _ := cutNumber(word)
-		return bare != "" && isFiller(word) && !isPartOfAStream(word)
+		return bare != "" && isStockWord(word) && !mayMarkTrack(word)
 	})
 }
 
 // keepsPath reports whether a video whose media all has one id by its path is called by that.
 func (l *Lessons) keepsPath(path, video string) bool {
-	if _, found := slices.BinarySearch(l.SinglePaths, areaOf(video)); !found {
+	if _, found := slices.BinarySearch(l.SinglePaths, topFolderOf(video)); !found {
 		return false
 	}
 	// A path that is only a piece's, a track's or one viewer's is no name.
 	parent, name := split(path)
-	isPart := trimRenditions(parent) == video && (mayBeRendition(name) || allWords(name, isFiller))
-	if isPart || strings.HasPrefix(video, path) {
+	isPart := trimRenditions(parent) == video && (mayBeRendition(name) || allWords(name, isStockWord))
+	folder, own := split(video)
+	isManifestOfFolder := folder == path && !isStreamKey(own)
+	if isPart || strings.HasPrefix(video, path) && !isManifestOfFolder {
 		return false
 	}
 	_, hasToken := l.withoutToken(path)
@@ -96,7 +99,7 @@ func withoutSignatures(id string) string {
 		if !isSigned || !named {
 			kept = append(kept, part)
 		}
-		named = named || !isSigned && !allWords(part, saysNothing)
+		named = named || !isSigned && !allWords(part, isGenericEnding)
 	}
 	slices.Reverse(kept)
 	return strings.Join(kept, "/")

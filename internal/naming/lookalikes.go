@@ -17,18 +17,21 @@ import (
 // joinLookalikes makes one video of those that look alike.
 func (c *conclusion) joinLookalikes(played []uint32) {
 	keys := make([]uint64, len(played))
-	var essence []byte
-	for i, video := range played {
-		essence = appendEssence(essence[:0], c.ids[video])
-		keys[i] = flat.Key(uint32(xxh3.Hash(essence)), int(video))
-	}
+	inParallel(len(played), func(from, to int) {
+		var essences essences
+		var essence []byte
+		for i, video := range played[from:to] {
+			essence = essences.append(essence[:0], c.ids[video])
+			keys[from+i] = flat.Key(uint32(xxh3.Hash(essence)), int(video))
+		}
+	})
 	keys, _ = flat.SortKeys(keys, nil)
 
 	names, site := map[uint32]string{}, siblings{videos: played, ids: c.ids}
 	for ties := range flat.Ties(keys) {
 		groups := map[string][]uint32{}
 		for _, key := range ties {
-			essence := string(appendEssence(nil, c.ids[uint32(key)]))
+			essence := site.essences.of(c.ids[uint32(key)])
 			groups[essence] = append(groups[essence], uint32(key))
 		}
 		for essence, group := range groups {
@@ -53,130 +56,26 @@ func (c *conclusion) playedVideos() (videos []uint32) {
 	return videos
 }
 
-// appendEssence appends what an id shares with its look-alikes.
-func appendEssence(essence []byte, id string) []byte {
-	folder, name := split(stemOf(id))
-	if unique := uniqueNameAtEnd(folder, name); unique != "" {
-		return append(essence, unique...)
-	}
-	if _, last := split(folder); uniqueNameOf(last) != "" && allWords(name, saysNothing) {
-		folder, name = split(folder)
-	}
-	for part := range strings.SplitSeq(folder, "/") {
-		if part != "" && !isStore(part) && !isEncodingFolder(part) {
-			essence = append(append(essence, '/'), withoutRoute(part)...)
-		}
-	}
-	return append(append(essence, '/'), name...)
-}
-
-// uniqueNameAtEnd returns the unique name that an id ends in, but for a word such as
-// "clip". One that follows another may be a setting's, which many videos have.
-func uniqueNameAtEnd(folder, name string) string {
-	unique := uniqueNameOf(name)
-	if above, last := split(folder); unique == "" && len(last) >= shortestUniqueName && allWords(name, saysNothing) {
-		folder, unique = above, uniqueNameOf(last)
-	}
-	if unique == "" || anchorFolderOf(folder) != "" {
-		return ""
-	}
-	return unique
-}
-
-// uniqueNameOf returns a part of a path, in one spelling, if no other video can have it by chance.
-func uniqueNameOf(part string) string {
-	if len(part) < shortestUniqueName {
-		return ""
-	}
-	if anchor := anchorOf(part); anchor != "" {
-		return anchor
-	}
-	if isRandom(part) && !strings.ContainsAny(part, "._-") {
-		return part
-	}
-	return ""
-}
-
-func isEncoding(word string) bool { return isVariant(word) || isFormat(word) }
-
-// isEncodingFolder leaves out "audio" and "video", which more often part a site's collections.
-func isEncodingFolder(part string) bool {
-	if strings.ContainsAny(part, ",=:") {
-		return isTransformation(part)
-	}
-	names := func(word string) bool {
-		return isRoute(word) || word == "iphone" || word == "ipod" || isEncoding(word) && word != "audio" && word != "video"
-	}
-	return anyWord(part, names) && allWords(part, saysNothing) || allWords(part, names)
-}
-
-// isTransformation reports whether a folder lists settings for a transcoder, as "q_auto,w_720" and "tr:w-720" do.
-func isTransformation(folder string) bool {
-	for setting := range strings.SplitSeq(strings.TrimPrefix(folder, "tr:"), ",") {
-		key := setting[:max(strings.IndexAny(setting, "_-="), 0)]
-		if key == "" || len(key) > 2 && !slices.Contains([]string{"width", "height", "quality", "format", "mode", "fit"}, key) || key == "id" {
-			return false
-		}
-	}
-	return true
-}
-
-// withoutRoute makes "podcast" of "podcast-player" and "podcast-download".
-func withoutRoute(folder string) string {
-	if cut := strings.LastIndexFunc(folder, isSeparator); cut > 0 && isRoute(lower(folder[cut+1:])) {
-		return folder[:cut]
-	}
-	return folder
-}
-
-// stemOf returns an id without the renditions and formats that end it, and
-// without the plainest of them anywhere in its last part.
-func stemOf(id string) string {
-	for {
-		cut := len(id) - 1
-		for cut >= 0 && !isBoundary(id[cut]) {
-			cut--
-		}
-		if cut <= 1 {
-			break
-		}
-		word, isWholeName := lower(id[cut+1:]), id[cut] == '/'
-		if word != "" && !isEncoding(word) && (!isWholeName || !isRoute(word)) && (isWholeName || !isRoundNumber(word)) {
-			break
-		}
-		id = id[:cut]
-	}
-	for start := max(strings.LastIndexByte(id, '/'), 0) + 1; start < len(id); {
-		word := wordAt(id, start)
-		if end := start + len(word) + 1; end < len(id) && isTechnical(lower(word)) && (id[start-1] != '/' || !isNumber(word)) {
-			id = id[:start] + id[end:]
-		} else {
-			start = end
-		}
-	}
-	if folder, name := split(id); name != "" && strings.HasSuffix(folder, id[len(folder):]) {
-		return folder // the file is called after it
-	}
-	return id
-}
-
 // siblings are all the videos of a site, to check look-alikes against.
 type siblings struct {
-	videos []uint32
-	ids    []string
-	sorted []string // made when first needed
+	videos   []uint32
+	ids      []string
+	essences essences
+	// These are made when first needed.
+	sorted []string
+	titles map[string]int // how many essences have each doubtful suffix
 }
 
 // nameOf returns the name of some ids with one essence, and whether they are one video.
 func (s *siblings) nameOf(essence string, group []uint32) (name string, joins bool) {
-	if len(group) < 2 {
+	if len(group) < 2 || !s.suffixesAreHabit(group) {
 		return "", false
 	}
 	var stems []string
 	stores := map[bool]string{} // by whether an id has a folder for its encoding
 	for _, video := range group {
 		id := s.ids[video]
-		if s.hasNumberedSiblings(id) || s.isOneOfMany(id, essence) {
+		if s.hasNumberedSiblings(id) || s.isOneOfMany(id, essence) || s.isInOneOfManyFolders(id) {
 			return "", false
 		}
 		stems = append(stems, stemOf(id))
@@ -191,8 +90,8 @@ func (s *siblings) nameOf(essence string, group []uint32) (name string, joins bo
 	// The order is one that a new format seldom upsets.
 	return slices.MinFunc(stems, func(a, b string) int {
 		return cmp.Or(
-			cmp.Compare(rank(!strings.Contains(a, "/hls/")), rank(!strings.Contains(b, "/hls/"))),
-			cmp.Compare(rank(hasEncodingFolder(a)), rank(hasEncodingFolder(b))),
+			cmp.Compare(oneIf(!strings.Contains(a, "/hls/")), oneIf(!strings.Contains(b, "/hls/"))),
+			cmp.Compare(oneIf(hasEncodingFolder(a)), oneIf(hasEncodingFolder(b))),
 			strings.Compare(b, a))
 	}), true
 }
@@ -256,7 +155,70 @@ func (s *siblings) isOneOfMany(id, essence string) bool {
 	}
 	others := 0
 	for _, other := range s.under(stem + "/") {
-		others += rank(string(appendEssence(nil, other)) != essence)
+		others += oneIf(s.essences.of(other) != essence)
 	}
 	return others > 1
+}
+
+// isInOneOfManyFolders reports whether a folder that only may be a rendition's, as in
+// /courses/mobile/intro, lies beside others that are not.
+func (s *siblings) isInOneOfManyFolders(id string) bool {
+	folder, _ := split(id)
+	start := 0
+	for part := range strings.SplitSeq(folder, "/") {
+		if start > 0 && isDoubtful(lower(part)) && isEncodingFolder(part) {
+			for _, other := range s.under(id[:start]) {
+				if name, _, isFolder := strings.Cut(other[start:], "/"); isFolder && !isEncodingFolder(name) {
+					return true
+				}
+			}
+		}
+		start += len(part) + 1
+	}
+	return false
+}
+
+// isDoubtful reports whether a word may be a rendition, and may as well be part of a title.
+func isDoubtful(word string) bool {
+	return isRoundNumber(word) || mayBeRenditionWord(word) && !isTechnical(word)
+}
+
+// doubtfulSuffixOf returns the word that ends a name such as cardio-low or robocut-480, or "".
+func doubtfulSuffixOf(id string) string {
+	cut := lastBoundary(id)
+	if word := lower(id[cut+1:]); cut > 1 && id[cut] != '/' && isDoubtful(word) {
+		return word
+	}
+	return ""
+}
+
+// suffixesAreHabit reports whether a group has no doubtful suffix, or one that another
+// title has too, as on a site that names its renditions so, or is called after its folder.
+func (s *siblings) suffixesAreHabit(group []uint32) bool {
+	doubtful := false
+	for _, video := range group {
+		id := s.ids[video]
+		if suffix := doubtfulSuffixOf(id); suffix != "" {
+			if s.titlesWith(suffix) > 1 || depthOf(stemOf(id)) < depthOf(id) {
+				return true
+			}
+			doubtful = true
+		}
+	}
+	return !doubtful
+}
+
+func (s *siblings) titlesWith(suffix string) int {
+	if s.titles == nil {
+		s.titles = map[string]int{}
+		counted := map[[2]string]bool{}
+		for _, video := range s.videos {
+			if suffix := doubtfulSuffixOf(s.ids[video]); suffix != "" {
+				title := [2]string{suffix, s.essences.of(s.ids[video])}
+				s.titles[suffix] += oneIf(!counted[title])
+				counted[title] = true
+			}
+		}
+	}
+	return s.titles[suffix]
 }

@@ -73,7 +73,7 @@ func (p *play) playlist() (manifest, bool) {
 	if m, found := p.manifestWith(p.step.ID); found {
 		return m, true
 	}
-	piece := part{play: p, id: p.step.ID, fetched: p.at, isPiece: true}
+	piece := child{play: p, id: p.step.ID, fetched: p.at, isPiece: true}
 	return piece.opener()
 }
 
@@ -83,7 +83,7 @@ func (p *play) masterOf(list manifest) string {
 	if isOwnMaster || list.shape.Has(Master|DASH) {
 		return list.id
 	}
-	playlist := part{play: p, id: list.id, fetched: list.opened}
+	playlist := child{play: p, id: list.id, fetched: list.opened}
 	if master, found := playlist.opener(); found {
 		return master.id
 	}
@@ -93,7 +93,7 @@ func (p *play) masterOf(list manifest) string {
 // pointedAt names a beacon for a manifest as that manifest's pieces are named.
 func (p *play) pointedAt() string {
 	id := p.step.ID
-	if home := homeOf(p.step.Place); home != id && !p.hasSegments(id) {
+	if home := homeOf(p.step.Place); home != id && !p.hasAnyPieces(id) {
 		for step := range lately(begunBy(p.history.media, home, p.at+Lookahead), p.at) {
 			if step.Clue.Shape.Has(Unnamed) && !step.Clue.Shape.Has(Pointer) {
 				return home
@@ -138,6 +138,9 @@ func (p *play) numberedPlaylist(pieces *Step) (manifest, bool) {
 	if _, next := rangeOf(manifests, id); next == len(manifests) || !strings.HasPrefix(manifests[next].ID, id) {
 		return manifest{}, false
 	}
+	if mention, found := strings.CutPrefix(string(tail), "/"+mentionMark); found {
+		return p.mentionedPlaylist(id+"/", mention, len(tail) == len(Tail{}))
+	}
 	longest, isWholeNumber := strings.CutSuffix(id+string(tail), "_")
 	shortest := len(id) + 1
 	if isWholeNumber {
@@ -151,11 +154,24 @@ func (p *play) numberedPlaylist(pieces *Step) (manifest, bool) {
 	return manifest{}, false
 }
 
-// hasPieces reports whether the viewer has fetched pieces that a playlist lists itself.
-func (p *play) hasPieces(id string) bool { return p.hasMedia(id, Whole|Pointer|Trimmed) }
+// mentionedPlaylist finds the manifest in a folder with the longest name that a piece's mention begins with.
+func (p *play) mentionedPlaylist(folder, mention string, isCutShort bool) (manifest, bool) {
+	best := ""
+	for step := range lately(p.history.openedBy(p.at+Skew), p.at) {
+		name, inFolder := strings.CutPrefix(step.ID, folder)
+		isMentioned := strings.HasPrefix(mention, name) || isCutShort && strings.HasPrefix(name, mention)
+		if inFolder && isMentioned && !step.Clue.Shape.Has(Unnamed) && min(len(name), len(mention)) > min(len(best), len(mention)) {
+			best = name
+		}
+	}
+	return p.manifestWith(folder + best)
+}
 
-// hasSegments reports whether the viewer has fetched segments of any rendition under a manifest's own id.
-func (p *play) hasSegments(id string) bool { return p.hasMedia(id, Whole|Pointer) }
+// hasOwnPieces reports whether the viewer has fetched pieces that a playlist lists itself.
+func (p *play) hasOwnPieces(id string) bool { return p.hasMedia(id, Whole|Pointer|Trimmed) }
+
+// hasAnyPieces reports whether the viewer has fetched segments of any rendition under a manifest's own id.
+func (p *play) hasAnyPieces(id string) bool { return p.hasMedia(id, Whole|Pointer) }
 
 func (p *play) hasMedia(id string, except Shape) bool {
 	for step := range lately(begunBy(p.history.media, id, p.at+Skew), p.at) {

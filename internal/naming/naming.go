@@ -1,6 +1,6 @@
 // Package naming works out which video a request is for.
 //
-// It takes three steps, each with more evidence than the last:
+// It goes in three stages, each with more evidence than the last:
 //
 //  1. The path alone gives a first id, without the extension, the piece's number
 //     or a plain rendition such as "720p". See Folder, File and Locate.
@@ -9,7 +9,7 @@
 //  3. Known products, signatures and what all viewers show together settle which
 //     ids are one video, and what it is called. See Survey and Lessons.
 //
-// Every step is a function of a set of requests, so the order in which they
+// Every stage is a function of a set of requests, so the order in which they
 // arrive changes nothing.
 package naming
 
@@ -28,7 +28,7 @@ type Place struct {
 	Clue Clue
 }
 
-// A Clue is what the later steps need to know of a path, besides its id. It is
+// A Clue is what the later stages need to know of a path, besides its id. It is
 // zero for media that no manifest can rename and that teaches nothing. It holds
 // no pointers, and is stored as it is.
 type Clue struct {
@@ -132,7 +132,7 @@ func Locate(folder *Folder, file *File) Place {
 }
 
 // isSettled reports whether a request needs no evidence and gives none. Most
-// are like that, and a count spares them the later steps' work.
+// are like that, and a count spares them the later stages' work.
 func isSettled(place Place, folder *Folder, file *File) bool {
 	shape := place.Clue.Shape
 	switch {
@@ -171,5 +171,5 @@ func repeatsFolder(folder *Folder, file *File) bool {
 	case isNumber(rest):
 		return file.Class == media.Segment
 	}
-	return rest != "" && isSeparator(rune(rest[0])) && isAnonymous(rest)
+	return rest != "" && isSeparator(rune(rest[0])) && isStockStem(rest)
 }

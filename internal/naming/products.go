@@ -1,7 +1,9 @@
 package naming
 
 import (
+	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/viewtally/viewtally/internal/media"
@@ -141,14 +143,20 @@ var bySign = func() (table [256][]*product) {
 }()
 
 // productsOf yields the products whose sign a path has.
-func productsOf[Text string | []byte](path Text) func(yield func(*product) bool) {
+func productsOf[Text string | []byte](path Text) iter.Seq[*product] {
 	return func(yield func(*product) bool) {
+		var found []*product
 		for i := range len(path) - 1 {
 			if path[i] != '/' && path[i] != '.' {
 				continue
 			}
 			for _, p := range bySign[path[i+1]] {
-				if end := i + len(p.sign); end <= len(path) && string(path[i:end]) == p.sign && !yield(p) {
+				end := i + len(p.sign)
+				if end > len(path) || string(path[i:end]) != p.sign || slices.Contains(found, p) {
+					continue
+				}
+				found = append(found, p)
+				if !yield(p) {
 					return
 				}
 			}

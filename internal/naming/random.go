@@ -81,7 +81,22 @@ func isRandom(part string) bool {
 		}
 		last = kind
 	}
-	return changes >= max(fewestChanges, len(part)/6) || anchorOf(part) != ""
+	return changes >= max(fewestChanges, len(part)/6) && !isCamelCase(part) || anchorOf(part) != ""
+}
+
+// isCamelCase reports whether most of a name is words with capitals, as in Week1Lecture2.
+func isCamelCase(name string) bool {
+	const shortestWord = 3
+	inWords := 0
+	for i := range len(name) {
+		if 'A' > name[i] || name[i] > 'Z' {
+			continue
+		}
+		if length := 1 + span(name[i+1:], isLetter); length >= shortestWord {
+			inWords += length
+		}
+	}
+	return atLeast(inWords, len(name), 55)
 }
 
 // isUnixTime reports whether a part is a time of these decades, in seconds or
@@ -102,5 +117,22 @@ func isLongNumber(word string) bool {
 // isShortID reports whether a name mixes its cases as "LXgyEWl0" does, and no title would.
 func isShortID(name string) bool {
 	const shortest = 8
-	return len(name) >= shortest && !strings.ContainsFunc(name, isSeparator) && name[1:] != lower(name[1:]) && name != strings.ToUpper(name)
+	if len(name) < shortest || strings.ContainsFunc(name, isSeparator) {
+		return false
+	}
+	return name[1:] != lower(name[1:]) && name != strings.ToUpper(name) && !isCamelCase(name)
+}
+
+// uniqueNameOf returns a part of a path, in one spelling, if no other video can have it by chance.
+func uniqueNameOf(part string) string {
+	if len(part) < shortestUniqueName {
+		return ""
+	}
+	if anchor := anchorOf(part); anchor != "" {
+		return anchor
+	}
+	if isRandom(part) && !strings.ContainsAny(part, "._-") {
+		return part
+	}
+	return ""
 }

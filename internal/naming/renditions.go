@@ -1,9 +1,6 @@
 package naming
 
-import (
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // The words here are hints. Each may as well be part of a title, so it counts
 // only beside a manifest, or beside another id that differs in nothing else.
@@ -30,16 +27,21 @@ func isRoute(word string) bool {
 	return false
 }
 
-// isVariant reports whether a word may tell two encodings of one video apart.
-func isVariant(word string) bool {
+// mayBeRenditionWord reports whether a word may tell two encodings of one video apart.
+func mayBeRenditionWord(word string) bool {
 	switch word {
 	case "mobile", "desktop", "small", "large", "lq", "mq", "hq", "fhd", "qhd", "2k", "lofi", "midfi", "hifi",
 		"std", "dvd", "ld", "hires", "lores", "highres", "lowres", "web", "converted", "encoded", "transcoded", "compressed", "optimized",
 		"src", "source", "orig", "original", "avc", "x264", "x265", "vp8", "opus", "ac3", "ec3", "stereo":
 		return true
 	}
-	bare, digits := cutNumber(word)
-	return isTrack(word) || isHeight(word) || holdsQuality(word) || isHeight(digits) && len(bare) <= len("res")
+	switch bare, digits := cutNumber(word); bare {
+	case "", "hd", "sd", "res", "h", "p", "q", "r":
+		if isHeight(digits) {
+			return true
+		}
+	}
+	return isRenditionWord(word) || holdsQuality(word)
 }
 
 // isTechnical reports whether a word is a rendition even in the middle of a name, as "high" is not.
@@ -48,7 +50,7 @@ func isTechnical(word string) bool {
 	case "hd", "sd", "fhd", "uhd", "4k", "h264", "h265", "x264", "x265", "hevc", "avc", "av1", "vp8", "vp9", "aac", "mp4", "webm", "hls":
 		return true
 	}
-	return holdsQuality(word) || isRoundNumber(word)
+	return holdsQuality(word) || isHeight(word)
 }
 
 // isRoundNumber reports whether a word is a number that may be a height, a width or a bitrate.
@@ -75,14 +77,14 @@ func isStore(folder string) bool {
 // few letters: "720p", "2mbps", "480p1000kbps", "hls2000k".
 func holdsQuality(word string) bool {
 	const mostLetters = len("video")
-	rest := strings.TrimLeftFunc(word, func(r rune) bool { return 'a' <= r && r <= 'z' })
+	rest := word[span(word, isLetter):]
 	if len(word)-len(rest) > mostLetters {
 		return false
 	}
 	found := false
 	for rest != "" {
-		digits := len(rest) - len(strings.TrimLeftFunc(rest, unicode.IsDigit))
-		end := len(rest) - len(strings.TrimLeftFunc(rest[digits:], unicode.IsLetter))
+		digits := span(rest, isDigit)
+		end := digits + span(rest[digits:], isLetter)
 		switch number, unit := rest[:digits], rest[digits:end]; {
 		case number == "":
 			return false
@@ -108,29 +110,29 @@ func isLanguage(word string) bool {
 	return false
 }
 
-// isPartOfAStream reports whether a word, numbered or not, marks a rendition, a track or a piece.
-func isPartOfAStream(word string) bool {
+// mayMarkTrack reports whether a word, numbered or not, marks a rendition, a track or a piece.
+func mayMarkTrack(word string) bool {
 	switch bare, digits := cutNumber(word); bare {
 	case "audio", "video", "track", "tracks", "rendition", "variant", "level", "layer", "quality", "dashinit":
 		return true
 	case "v", "a", "vs", "part", "stream", "chunklist":
 		return digits != "" && len(digits) <= 2 || bare == "part" && digits != ""
 	}
-	return isVariant(word) || isLanguage(word) || isPiece(word) || strings.HasPrefix(word, "audio=") || strings.HasPrefix(word, "video=")
+	return mayBeRenditionWord(word) || isLanguage(word) || isPiece(word) || strings.HasPrefix(word, "audio=") || strings.HasPrefix(word, "video=")
 }
 
-func namesATrack(name string) bool { return anyWord(name, isPartOfAStream) }
+func namesATrack(name string) bool { return anyWord(name, mayMarkTrack) }
 
 // marksARendition reports whether what an id adds to a manifest's opens with a
 // rendition or a track, as "_hd720", "/audio_en" and "/video/720_2400000" do.
 func marksARendition(rest string) bool {
 	first := lower(wordAt(strings.TrimLeft(rest, "/_-. "), 0))
-	return (isFormat(first) || isPartOfAStream(first)) && allWords(rest, isAnonymousWord)
+	return (isFormat(first) || mayMarkTrack(first)) && allWords(rest, mayBeStockWord)
 }
 
-// isAnonymousWord reports whether a word is unlikely to be part of a video's name.
-func isAnonymousWord(word string) bool {
-	return len(word) <= 2 || isFiller(word) || isFormat(word) || isPartOfAStream(word)
+// mayBeStockWord reports whether a word is unlikely to be part of a video's name.
+func mayBeStockWord(word string) bool {
+	return len(word) <= 2 || isStockWord(word) || isFormat(word) || mayMarkTrack(word)
 }
 
 // mayBeRendition reports whether a folder or file is a rendition or a track if
@@ -139,7 +141,7 @@ func mayBeRendition(name string) bool {
 	name = lower(name)
 	bare, digits := cutNumber(name)
 	first, _, _ := strings.Cut(strings.ReplaceAll(name, "-", "_"), "_")
-	return bare == "" || len(digits) <= 2 && (bare == "vs" || isAnonymous(name)) || first == "audio"
+	return bare == "" || len(digits) <= 2 && (bare == "vs" || isStockStem(name)) || first == "audio"
 }
 
 // isGenericName reports whether a manifest's name is one that people give to any stream.
@@ -151,9 +153,9 @@ func isGenericName(name string) bool {
 	return false
 }
 
-// saysNothing reports whether a word is one that any video's path may end in.
+// isGenericEnding reports whether a word is one that any video's path may end in.
 // A number is not, since it may be the video's.
-func saysNothing(word string) bool {
+func isGenericEnding(word string) bool {
 	switch word {
 	case "", "clip", "get", "view", "content", "raw", "default", "universal":
 		return true
@@ -161,5 +163,5 @@ func saysNothing(word string) bool {
 	if bare, _ := cutNumber(word); bare == "v" || bare == "f" {
 		return len(word) == 1 || bare == "f" // a format's number
 	}
-	return isVariant(word) || isFormat(word) || isRoute(word) || isGenericName(word) || isFiller(word) && !isDigit(word[len(word)-1])
+	return mayBeRenditionWord(word) || isFormat(word) || isRoute(word) || isGenericName(word) || isStockWord(word) && !isDigit(word[len(word)-1])
 }

@@ -35,7 +35,7 @@ func (t Token) cut(id string) (token, rest string, ok bool) {
 		return "", "", false
 	}
 	rest = id[len(t.Folder)+len(token):]
-	return token, rest, t.Last == allWords(rest, saysNothing)
+	return token, rest, t.Last == allWords(rest, isGenericEnding)
 }
 
 // withoutToken removes the first token that an id has.
@@ -91,16 +91,9 @@ func (c *conclusion) findTokens() (tokens []Token) {
 	}
 	// Of those in one folder the shortest is best, since it takes least of the video's name.
 	slices.SortFunc(tokens, func(a, b Token) int {
-		return cmp.Or(strings.Compare(a.Folder, b.Folder), cmp.Compare(a.Parts, b.Parts), cmp.Compare(rank(a.Last), rank(b.Last)))
+		return cmp.Or(strings.Compare(a.Folder, b.Folder), cmp.Compare(a.Parts, b.Parts), cmp.Compare(oneIf(a.Last), oneIf(b.Last)))
 	})
 	return slices.CompactFunc(tokens, func(a, b Token) bool { return a.Folder == b.Folder })
-}
-
-func rank(later bool) int {
-	if later {
-		return 1
-	}
-	return 0
 }
 
 // possibleTokens returns each run of folders that are random or are times of expiry.
@@ -117,8 +110,8 @@ func possibleTokens(id string) (tokens []Token) {
 			if len(after) > 1 && isUnixTime(after[0]) {
 				continue // the expiry goes with it
 			}
-			token := Token{Folder: id[:start], Parts: n, Last: allWords(strings.Join(after, "/"), saysNothing)}
-			if !token.Last || first > 2 && !allWords(parts[first-1], saysNothing) {
+			token := Token{Folder: id[:start], Parts: n, Last: allWords(strings.Join(after, "/"), isGenericEnding)}
+			if !token.Last || first > 2 && !allWords(parts[first-1], isGenericEnding) {
 				tokens = append(tokens, token)
 			}
 		}
@@ -145,14 +138,14 @@ func isToken(token Token, seen []sighting) bool {
 		if isTelling(s.largest) {
 			responses[response{s.rest, s.largest}]++
 		}
-		private += rank(owners[s.value].isSole())
-		together += rank(s.together > 0)
+		private += oneIf(owners[s.value].isSole())
+		together += oneIf(s.together > 0 && depthOf(s.rest) == 1)
 	}
 	var recurring, recurringNames, sameSize, mostOfOneSize int
 	for rest, n := range rests {
 		if n > 1 {
 			recurring += n
-			recurringNames += rank(isOwnName(rest))
+			recurringNames += oneIf(isOwnName(rest))
 		}
 	}
 	for _, n := range responses {
@@ -161,7 +154,7 @@ func isToken(token Token, seen []sighting) bool {
 		}
 	}
 	all := len(seen)
-	mostlyPrivate := 5*private >= 4*all
+	mostlyPrivate := atLeast(private, all, 80)
 	switch {
 	case token.Last:
 		// Nothing but the sizes says that the folder above holds one video.
@@ -169,9 +162,11 @@ func isToken(token Token, seen []sighting) bool {
 	case len(rests) == 1:
 		return 2*mostOfOneSize > all
 	case sameSize > 0:
-		return 2*sameSize > all || mostlyPrivate && 4*recurring >= all
+		return 2*sameSize > all || mostlyPrivate && atLeast(recurring, all, 25)
 	}
-	return mostlyPrivate && recurringNames > 1 && 2*recurring >= all && 4*together < all
+	// With no sizes to go by it takes more.
+	isPlentiful := len(owners) > fewestAlike && recurringNames > 1 && atLeast(recurring, all, 50)
+	return mostlyPrivate && isPlentiful && !atLeast(together, all, 25)
 }
 
 // isHashOfFile reports whether a folder differs for each file, and so for each
@@ -187,7 +182,7 @@ func isHashOfFile(seen []sighting) bool {
 	}
 	recurring := 0
 	for stem, n := range stems {
-		recurring += rank(n > 1 && isOwnName(stem) && !allWords(stem, saysNothing))
+		recurring += oneIf(n > 1 && isOwnName(stem) && !allWords(stem, isGenericEnding))
 	}
 	return recurring > 1
 }

@@ -76,8 +76,8 @@ func mayEndInCodec(stem string) bool {
 	return end == "264" || end == "265" || len(end) == len("av1") && (end[0]|0x20 == 'v' || end[1]|0x20 == 'v')
 }
 
-// isTrack reports whether a lower-case word tells a stream's renditions apart.
-func isTrack(word string) bool {
+// isRenditionWord reports whether a lower-case word tells a stream's renditions apart.
+func isRenditionWord(word string) bool {
 	switch word {
 	case "audio", "video", "low", "lo", "mid", "med", "medium", "high", "hi", "hd", "sd", "uhd", "4k",
 		"h264", "h265", "hevc", "av1", "vp9", "avc1", "hvc1", "aac", "mp4a":
@@ -95,8 +95,8 @@ func isPiece(word string) bool {
 	return false
 }
 
-// isFiller reports whether a lower-case word says nothing of which video it is.
-func isFiller(word string) bool {
+// isStockWord reports whether a lower-case word says nothing of which video it is.
+func isStockWord(word string) bool {
 	switch bare, digits := cutNumber(word); bare {
 	case "", "index", "master", "playlist", "manifest", "chunklist", "main", "prog", "stream", "media", "data",
 		"file", "part", "out", "output", "audio", "video", "track", "hls", "dash":
@@ -104,11 +104,11 @@ func isFiller(word string) bool {
 	case "v", "a", "f", "w", "b":
 		return digits != ""
 	}
-	return isTrack(word) || isPiece(word)
+	return isRenditionWord(word) || isPiece(word)
 }
 
-// isAnonymous reports whether a file's stem leaves it to the folder to name the video.
-func isAnonymous(stem string) bool {
+// isStockStem reports whether a file's stem leaves it to the folder to name the video.
+func isStockStem(stem string) bool {
 	first := true
 	for word := range strings.FieldsFuncSeq(lower(stem), isSeparator) {
 		if first && isPiece(word) {
@@ -118,7 +118,7 @@ func isAnonymous(stem string) bool {
 		if bare, digits := cutNumber(word); first && len(bare) == 1 && len(digits) >= 6 {
 			return false
 		}
-		if first = false; !isFiller(word) {
+		if first = false; !isStockWord(word) {
 			return false
 		}
 	}
@@ -146,7 +146,7 @@ func trimWords(stem string, drop func(word string) bool) string {
 	}
 }
 
-// anyWord reports whether a name has a word that is passes, given in lower case.
+// anyWord reports whether a test accepts any word of a name, given in lower case.
 func anyWord(name string, is func(word string) bool) bool {
 	name = lower(name)
 	start := 0
@@ -181,3 +181,23 @@ func wordAt(id string, start int) string {
 }
 
 func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
+
+// lastBoundary returns where the last word of an id is parted from the rest, or -1.
+func lastBoundary(id string) int {
+	cut := len(id) - 1
+	for cut >= 0 && !isBoundary(id[cut]) {
+		cut--
+	}
+	return cut
+}
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' }
+
+// span returns how many bytes at the start of s pass a test.
+func span(s string, passes func(byte) bool) int {
+	n := 0
+	for n < len(s) && passes(s[n]) {
+		n++
+	}
+	return n
+}
