@@ -31,6 +31,7 @@ func (h *hub) track(ctx context.Context, request api.TrackRequest) (api.Catalogu
 }
 
 func (h *hub) untrack(ctx context.Context, request api.TrackRequest) (api.Catalogue, error) {
+	request.Videos = slices.DeleteFunc(request.Videos, func(video api.Tracked) bool { return len(video.Video) > event.MaxText })
 	if _, err := h.findVideos(request.Videos); err != nil {
 		return api.Catalogue{}, err
 	}

@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -42,28 +41,46 @@ func (f *Finder) Find(given string) (string, error) {
 	if video, _, known := f.state.Generation.Evidence.Meaning(given); known && f.hasViews(video) {
 		return video, nil
 	}
-	host, location := "", given
-	if parsed, err := url.Parse(given); err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") {
-		host, location = strings.ToLower(parsed.Hostname()), parsed.EscapedPath()
+	address := readAddress(given)
+	for parameter := range strings.FieldsFuncSeq(address.query, func(r rune) bool { return r == '&' }) {
+		if video := f.videoAt(address, parameter); f.hasViews(video) {
+			return video, nil
+		}
 	}
-	class, _ := media.Classify(location)
-	switch {
-	case class == media.Other && host == "":
+	class, _ := media.Classify(address.path)
+	if class == media.Other && address.host == "" {
 		return given, nil
-	case class == media.Other:
-		return f.orIfUnseen(f.videoAt(host, location), given), nil
-	case strings.HasPrefix(location, "/"):
-		return f.videoAt(host, location), nil
+	}
+	switch video := f.videoAt(address, ""); {
+	case class == media.Other && !f.hasViews(video):
+		return given, nil // an application may use anything as an id, even a page's URL
+	case strings.HasPrefix(address.path, "/"):
+		return video, nil
 	}
 	return f.videoCalled(given)
 }
 
-// orIfUnseen returns a video that has views, and else other, since an application may use a page's URL as an id.
-func (f *Finder) orIfUnseen(video, other string) string {
-	if f.hasViews(video) {
-		return video
+// An address is a URL, a path or a file name, in parts.
+type address struct{ host, path, query string }
+
+// readAddress also takes a URL as people copy it, without its scheme.
+func readAddress(given string) (a address) {
+	a.path, _, _ = strings.Cut(given, "#")
+	a.path, a.query, _ = strings.Cut(a.path, "?")
+	if file, _, found := strings.Cut(a.path, ";"); found {
+		if class, _ := media.Classify(file); class != media.Other {
+			a.path = file
+		}
 	}
-	return other
+	rest := a.path
+	if scheme, after, found := strings.Cut(rest, "//"); found && (scheme == "" || scheme == "http:" || scheme == "https:") {
+		rest = after
+	}
+	if authority, location, found := strings.Cut(rest, "/"); found && (rest != a.path || strings.Contains(authority, ".")) {
+		a.host, _, _ = strings.Cut(strings.ToLower(authority), ":")
+		a.path = "/" + location
+	}
+	return a
 }
 
 func (f *Finder) hasViews(id string) bool {
@@ -71,16 +88,16 @@ func (f *Finder) hasViews(id string) bool {
 	return f.recent[id] || len(g.StartedOf(g.Find(id), generation.AllTime)) > 0
 }
 
-// videoAt returns the video that a page's beacon for a path would count for.
-func (f *Finder) videoAt(host, location string) string {
-	f.judge.Take(event.BatchOf(event.Event{Kind: event.Beacon, Host: []byte(host), Path: []byte(location[:min(len(location), event.MaxText)])}))
+// videoAt returns the video that a page's beacon would count for, with some kept parameters.
+func (f *Finder) videoAt(a address, params string) string {
+	f.judge.Take(event.BatchOf(event.Event{Kind: event.Beacon, Host: []byte(a.host), Path: []byte(a.path), Params: []byte(params)}))
 	const noViewer, noTime = 0, 0
 	return f.namer.Name(f.judge.Verdict(0, 0), noViewer, noTime).Video
 }
 
 // videoCalled finds the one video whose id ends as the id of a file in some unknown folder does.
 func (f *Finder) videoCalled(file string) (string, error) {
-	end := f.videoAt("", "/"+file)
+	end := f.videoAt(address{path: "/" + file}, "")
 	var videos []string
 	for _, id := range f.idsCalled(path.Base(end)) {
 		video, _, _ := f.state.Generation.Evidence.Meaning(id)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,14 @@ func explainCommand() *cobra.Command {
 				args[i], piped = copied, copied
 			}
 			return logs.count(c, args, func(input report.Input, counted *report.Report) error {
-				defer cli.Warn(c, counted.Warnings()...)
+				defer func() {
+					for _, warning := range counted.Warnings() {
+						if piped != "" {
+							warning = strings.ReplaceAll(warning, piped, logfile.Stdin)
+						}
+						cli.Warn(c, warning)
+					}
+				}()
 				all := explanations{Lines: []report.Explanation{}}
 				var skipped report.SkippedPaths
 				for _, path := range input.Paths {
