@@ -111,37 +111,36 @@ func (p Place) WithParams(query string) Place {
 
 // Locate returns the place of a file in a folder.
 func Locate(folder *Folder, file *File) Place {
-	place := Place{ID: folder.ID, Clue: Clue{Shape: file.shape | folder.shape | Unnamed}}
+	id, shape := folder.ID, file.shape|folder.shape|Unnamed
 	switch {
 	case folder.packaged:
-		place.Clue.Shape &^= Unnumbered
+		shape &^= Unnumbered
 	case file.Class == media.Other && file.shape.Has(Whole):
-		place.ID = cmp.Or(folder.Path+file.name, "/")
-		place.Clue.Shape = file.shape | folder.shape&Opaque
+		id, shape = cmp.Or(folder.Path+file.name, "/"), file.shape|folder.shape&Opaque
 	case file.name != "" && !repeatsFolder(folder, file):
-		place.ID = folder.prefix + file.name
-		place.Clue.Shape = file.shape | folder.prefixShape
+		id, shape = folder.prefix+file.name, file.shape|folder.prefixShape
 	}
-	if isSettled(place, folder, file) {
-		return Place{ID: place.ID}
+	switch {
+	case isSettled(shape, folder, file):
+		return Place{ID: id}
+	case file.open == "" || folder.packaged:
+		return Place{ID: id, Clue: Clue{Shape: shape}}
 	}
-	if file.open != "" && !folder.packaged {
-		place.Clue.Tail = tailOf(place.ID, folder, file)
-	}
-	return place
+	return Place{ID: id, Clue: Clue{Shape: shape, Tail: tailOf(id, folder, file)}}
 }
 
 // isSettled reports whether a request needs no evidence and gives none. Most
 // are like that, and a count spares them the later stages' work.
-func isSettled(place Place, folder *Folder, file *File) bool {
-	shape := place.Clue.Shape
+func isSettled(shape Shape, folder *Folder, file *File) bool {
 	switch {
 	case shape.Has(Manifest | Opaque):
 		return false
-	case shape.Has(Unnamed):
-		return folder.packaged || folder.settled && (file.name != "" || !isStreamKey(file.open))
+	case !shape.Has(Unnamed):
+		return shape.Has(Whole) && !shape.Has(Track)
+	case folder.packaged:
+		return true
 	}
-	return shape.Has(Whole) && !shape.Has(Track)
+	return folder.settled && (file.open == "" || file.name != "" || !isStreamKey(file.open))
 }
 
 func tailOf(id string, folder *Folder, file *File) (tail Tail) {
