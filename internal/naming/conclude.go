@@ -3,7 +3,6 @@ package naming
 import (
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -72,15 +71,15 @@ func (s *Survey) Conclude(fixed func(id string) bool) Conclusions {
 	c.followManifests()
 	c.pointBeaconsAtPieces()
 	c.Lessons.Tokens = c.findTokens()
-	c.rename(c.byLayout)
+	c.rename(func(video uint32) (string, Reason) { return c.Lessons.byLayout(c.ids[video]) })
+	c.gatherAdvice()
 	c.judgeAnchors()
-	c.rename(c.byAnchor)
+	c.rename(func(video uint32) (string, Reason) { return c.Lessons.byAnchor(c.ids[video]) })
 	c.keepOnlyPaths()
 	c.joinLookalikes(c.playedVideos())
 	played := c.playedVideos()
 	c.joinOriginals(played)
 	c.joinPresets(played)
-	slices.Sort(c.Advice)
 	return c.Conclusions
 }
 
@@ -98,16 +97,30 @@ func (c *conclusion) number(id string) uint32 {
 
 func (c *conclusion) has(number uint32, use Use) bool { return c.facts[number].use&use != 0 }
 
-// rename gives each id's video the name that choose returns for it, unless the reason is unchanged.
+// rename gives each id's video the name that choose returns for it, unless the
+// reason is unchanged. Choose is called from several goroutines, and must only read.
 func (c *conclusion) rename(choose func(video uint32) (string, Reason)) {
-	for number := range uint32(len(c.Meanings)) {
-		if c.has(number, Given) {
-			continue
+	type choice struct {
+		number int
+		name   string
+		reason Reason
+	}
+	var mu sync.Mutex
+	var choices []choice
+	inParallel(len(c.Meanings), func(from, to int) {
+		var own []choice
+		for number := from; number < to; number++ {
+			if name, reason := choose(c.Meanings[number].Video); reason != unchanged && !c.has(uint32(number), Given) {
+				own = append(own, choice{number, name, reason})
+			}
 		}
-		if name, reason := choose(c.Meanings[number].Video); reason != unchanged {
-			video := c.number(name)
-			c.Meanings[number] = Meaning{video, reason}
-		}
+		mu.Lock()
+		defer mu.Unlock()
+		choices = append(choices, own...)
+	})
+	for _, choice := range choices {
+		video := c.number(choice.name)
+		c.Meanings[choice.number] = Meaning{video, choice.reason}
 	}
 }
 
@@ -124,114 +137,17 @@ func (c *conclusion) renameAll(names map[uint32]string, reason Reason) {
 	})
 }
 
-// followManifests names the media of viewers whose manifests are not in the log,
-// as when a phone changes network, by what most other viewers' manifests say.
-func (c *conclusion) followManifests() {
-	for number := range uint32(len(c.Meanings)) {
-		f := &c.facts[number]
-		target, ok := f.target.get()
-		if !ok || f.use&Given != 0 || strings.HasPrefix(c.ids[target], c.ids[number]) {
-			continue // a manifest that only adds to the id, as ep1 does to ep, may have siblings
-		}
-		if f.renamed > f.kept || f.renamed == f.kept && strings.HasPrefix(c.ids[number], c.ids[target]) {
-			c.Meanings[number] = Meaning{target, ByOthersManifests}
-		}
-	}
-	// A playlist that some viewers reach through a master is one step further.
-	targets := slices.Clone(c.Meanings)
-	for number, m := range targets {
-		if further := targets[m.Video]; m.Reason != ByPath && further.Video != uint32(number) {
-			c.Meanings[number].Video = further.Video
-		}
-	}
-}
-
-// pointBeaconsAtPieces gives a folder's only named manifest to the nameless pieces beside it.
-func (c *conclusion) pointBeaconsAtPieces() {
-	manifests := map[string]sole{}
-	for number, id := range c.ids {
-		if c.has(uint32(number), ListedByName|pointedAt) && !c.has(uint32(number), inPieces|Given) {
-			home := homeOf(Place{ID: id})
-			only := manifests[home]
-			only.add(uint32(number))
-			manifests[home] = only
-		}
-	}
-	for home, only := range manifests {
-		manifest, ok := only.get()
-		if !ok || home == "" || c.has(manifest, direct) || c.facts[manifest].source != 0 {
+// gatherAdvice notes what the products that were played have to say.
+func (c *conclusion) gatherAdvice() {
+	for number, m := range c.Meanings {
+		if m.Reason != ByProduct || !c.has(uint32(number), Played) {
 			continue
 		}
-		if folder := c.number(home); c.has(folder, inPieces) || c.facts[folder].source != 0 {
-			c.Meanings[manifest] = Meaning{c.Meanings[folder].Video, ByOthersManifests}
+		if _, p := productVideo(c.ids[number]); p != nil && p.advice != "" && !slices.Contains(c.Advice, p.advice) {
+			c.Advice = append(c.Advice, p.advice)
 		}
 	}
-}
-
-func (c *conclusion) byLayout(video uint32) (string, Reason) {
-	name, reason, advice := c.Lessons.byLayout(c.ids[video])
-	if advice != "" && c.has(video, Played) && !slices.Contains(c.Advice, advice) {
-		c.Advice = append(c.Advice, advice)
-	}
-	return name, reason
-}
-
-func (c *conclusion) byAnchor(video uint32) (string, Reason) {
-	return c.Lessons.byAnchor(c.ids[video])
-}
-
-// keepOnlyPaths undoes the shortening of an id when all of the video's media has one
-// id by its path, in top folders where over three quarters of renamed videos are like
-// that. The count is the same either way, and people have tracked the longer id.
-func (c *conclusion) keepOnlyPaths() {
-	paths := make([]sole, len(c.Meanings)) // by video
-	for number := range uint32(len(paths)) {
-		f, only := &c.facts[number], &paths[c.Meanings[number].Video]
-		if f.use&direct != 0 {
-			only.add(number)
-		}
-		if source, ok := f.source.get(); ok && c.facts[source].target != several {
-			only.add(source)
-		} else if f.source != 0 {
-			*only = several
-		}
-	}
-	type census struct{ withOne, withSeveral int }
-	folders := map[string]census{}
-	for video, only := range paths {
-		if only != 0 && only != sole(video+1) {
-			folder := topFolderOf(c.ids[video])
-			count := folders[folder]
-			if only == several {
-				count.withSeveral++
-			} else {
-				count.withOne++
-			}
-			folders[folder] = count
-		}
-	}
-	for folder, count := range folders {
-		if count.withOne > 3*count.withSeveral {
-			c.Lessons.SinglePaths = append(c.Lessons.SinglePaths, folder)
-		}
-	}
-	slices.Sort(c.Lessons.SinglePaths)
-	c.rename(func(video uint32) (string, Reason) {
-		if int(video) >= len(paths) {
-			return "", unchanged
-		}
-		path, ok := paths[video].get()
-		if !ok || path == video || !c.Lessons.keepsPath(c.ids[path], c.ids[video]) {
-			return "", unchanged
-		}
-		return throughUUID(c.ids[path]), ByOnlyPath
-	})
-}
-
-// topFolderOf returns the top folder of an id, or "" for an id at the top.
-func topFolderOf(id string) string {
-	end := strings.IndexByte(id[min(1, len(id)):], '/')
-	return id[:end+1]
+	slices.Sort(c.Advice)
 }
 
 // inParallel parts the numbers below n among the cores, since a large site has a million ids.

@@ -23,7 +23,7 @@ type Lessons struct {
 // Guess returns the video of an id that no survey has seen, which a viewer's
 // manifests made of another that the path gave. The next survey may differ.
 func (l *Lessons) Guess(path, named string) string {
-	video, _, _ := l.byLayout(named)
+	video, _ := l.byLayout(named)
 	if _, name := split(video); !isLessonNumber(name) {
 		if anchored, reason := l.byAnchor(video); reason != unchanged {
 			video = anchored
@@ -49,27 +49,10 @@ func isFixedSuffix(rest string) bool {
 	})
 }
 
-// keepsPath reports whether a video whose media all has one id by its path is called by that.
-func (l *Lessons) keepsPath(path, video string) bool {
-	if _, found := slices.BinarySearch(l.SinglePaths, topFolderOf(video)); !found {
-		return false
-	}
-	// A path that is only a piece's, a track's or one viewer's is no name.
-	parent, name := split(path)
-	isPart := trimRenditions(parent) == video && (mayBeRendition(name) || allWords(name, isStockWord))
-	folder, own := split(video)
-	isManifestOfFolder := folder == path && !isStreamKey(own)
-	if isPart || strings.HasPrefix(video, path) && !isManifestOfFolder {
-		return false
-	}
-	_, hasToken := l.withoutToken(path)
-	return !hasToken && !slices.ContainsFunc(strings.Split(path, "/"), media.IsSigned) && !l.isCollection(throughUUID(path))
-}
-
 // byLayout names an id by a known product, or by leaving out signatures and tokens.
-func (l *Lessons) byLayout(id string) (video string, reason Reason, advice string) {
+func (l *Lessons) byLayout(id string) (video string, reason Reason) {
 	if video, p := productVideo(id); p != nil {
-		return video, ByProduct, p.advice
+		return video, ByProduct
 	}
 	if unsigned := withoutSignatures(id); unsigned != id {
 		id, reason = unsigned, BySignature
@@ -77,17 +60,22 @@ func (l *Lessons) byLayout(id string) (video string, reason Reason, advice strin
 	if bare, found := l.withoutToken(id); found {
 		id, reason = bare, ByToken
 	}
-	return id, reason, ""
+	return id, reason
+}
+
+func hasSignature(id string) bool {
+	for part := range strings.SplitSeq(id, "/") {
+		if media.IsSigned(part) {
+			return true
+		}
+	}
+	return false
 }
 
 // withoutSignatures removes the signed folders that a name follows, and the
 // times beside them. Any other may be all that tells videos apart.
 func withoutSignatures(id string) string {
-	signed := false
-	for part := range strings.SplitSeq(id, "/") {
-		signed = signed || media.IsSigned(part)
-	}
-	if !signed {
+	if !hasSignature(id) {
 		return id
 	}
 	parts := strings.Split(id, "/")
