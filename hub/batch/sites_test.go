@@ -137,6 +137,9 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 		{"random pieces in a rendition's folder", `
 			a: /d/XrH08M26/index.m3u8 /d/XrH08M26/1200kb/hls/index.m3u8 /d/XrH08M26/1200kb/hls/lVZwwYkm.ts +60 /d/XrH08M26/1200kb/hls/vdLDvyAu.ts`,
 			map[string]int{"/d/XrH08M26": 1}},
+		{"tracks in folders for their kinds", `
+			a: /p/talk.mpd /p/video/talk_720p.mp4 /p/audio/talk_eng.mp4`,
+			map[string]int{"/p/talk": 1}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},
@@ -224,6 +227,10 @@ func TestWhatAllViewersShowSettlesTheRest(t *testing.T) {
 		{"one title with words that may be renditions", `
 			a: /v/cardio-low.mp4 /v/cardio-high.mp4 /v/yoga.mp4`,
 			map[string]int{"/v/cardio-low": 1, "/v/cardio-high": 1, "/v/yoga": 1}},
+		{"a signature after the video's UUID", `
+			a: /u/UUID/824127447381df2a23ebc31a:07/480.mp4
+			b: /u/UUID/0758cae34421f9142d79f4cc:08/720.mp4 /u/UUID/268878336eab29705fa1f94d:08/480.mp4#5002`,
+			map[string]int{"/u/UUID": 2}},
 		{"lessons under a UUID", `
 			a: /c/UUID/intro.mp4 +300 /c/UUID/knots_720p.mp4 /c/UUID/knots_360p.mp4`,
 			map[string]int{"/c/UUID/intro": 1, "/c/UUID/knots": 1}},

@@ -124,19 +124,22 @@ func (s *anchorParent) add(members []member) {
 	}
 }
 
-// hasSessions reports whether the titles are viewers' keys: all of one length,
-// each one viewer's, and some under several anchors.
+// hasSessions reports whether the titles are viewers' keys. Each is then one viewer's, and
+// they are either hashes with more after them, or of one length and under several anchors.
 func (s *anchorParent) hasSessions() bool {
 	const shortest = 6
-	length, recurs := 0, false
+	lengths := map[int]bool{}
+	recurs, signed := false, true
 	for title, count := range s.titles {
-		if !count.owner.isSole() || len(title) < shortest || length != 0 && len(title) != length {
+		if !count.owner.isSole() || len(title) < shortest {
 			return false
 		}
-		length = len(title)
+		lengths[len(title)] = true
 		recurs = recurs || count.anchors > 1
+		hash := span(title, isHex)
+		signed = signed && hash >= shortestHexID && hash < len(title)
 	}
-	return recurs && len(s.titles) >= fewestAlike
+	return len(s.titles) >= fewestAlike && (signed || recurs && len(lengths) == 1)
 }
 
 // holdsSeveral reports whether one anchor's members have two titles of videos. A

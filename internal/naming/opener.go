@@ -119,6 +119,9 @@ func (c *child) videoBeside(m manifest, home string) string {
 // videoAtHome is videoBeside for a child whose id adds rest to the manifest's home.
 func (c *child) videoAtHome(m manifest, home, rest string) string {
 	stem := withoutGenericEnd(m.id)
+	_, name := split(stem)
+	folders, file := split(rest)
+	after, isCalledAfter := strings.CutPrefix(file, name)
 	switch {
 	case rest == "" && c.isPiece:
 		return home // nameless pieces beside a manifest show that the folder is the video
@@ -126,6 +129,8 @@ func (c *child) videoAtHome(m manifest, home, rest string) string {
 		return ""
 	case c.isRenditionOf(stem):
 		return stem
+	case isCalledAfter && marksARendition(folders) && (after == "" || isBoundary(after[0]) && marksARendition(after)):
+		return stem // as audio/talk_eng.mp4 is a track of talk.mpd
 	case home != "" && c.isRenditionOfFolder(m, rest):
 		return home
 	case home == "" || c.shape().Has(Whole) || !c.namesNoStream(m, rest):

@@ -161,7 +161,8 @@ func isToken(token Token, seen []sighting) bool {
 		return mostlyPrivate && 2*mostOfOneSize > all
 	case len(rests) == 1:
 		return 2*mostOfOneSize > all
-	case sameSize > 0:
+	case sameSize > 0 && atLeast(sameSize, recurring, 20):
+		// Fewer than that may be files that were uploaded twice.
 		return 2*sameSize > all || mostlyPrivate && atLeast(recurring, all, 25)
 	}
 	// With no sizes to go by it takes more.
