@@ -2,6 +2,7 @@ package edge
 
 import (
 	"bytes"
+	"encoding/hex"
 	"iter"
 	"net/netip"
 	"regexp"
@@ -84,17 +85,108 @@ func isIPv6(match []byte) bool {
 	return err == nil
 }
 
+func dashedIPv6Matches(s []byte) [][]byte {
+	if bytes.Count(s, []byte("-")) < 7 && !bytes.Contains(s, []byte("--")) {
+		return nil
+	}
+	return dashedIPv6Pattern.FindAll(s, -1)
+}
+
+// dashedAddresses yields what may be addresses with dashes or underscores for
+// their dots or colons. Numbers that follow a year are a date and a time.
+func dashedAddresses(s []byte) iter.Seq[netip.Addr] {
+	return func(yield func(netip.Addr) bool) {
+		dashed := s
+		if bytes.IndexByte(s, '_') >= 0 {
+			dashed = bytes.ReplaceAll(s, []byte("_"), []byte("-"))
+		}
+		for at := 0; at < len(dashed); at++ {
+			if !isDigit(dashed[at]) || at > 0 && isDigit(dashed[at-1]) {
+				continue
+			}
+			q, ok := quadAt(dashed, at, '-')
+			switch {
+			case !ok:
+			case endsInYear(dashed[:at]) && q.octets[0] <= 12 && q.octets[1] <= 31:
+				at = q.end
+			case !yield(netip.AddrFrom4(q.octets)):
+				return
+			}
+		}
+		for _, match := range dashedIPv6Matches(dashed) {
+			address, err := netip.ParseAddr(strings.ReplaceAll(string(match), "-", ":"))
+			if err == nil && !yield(address) {
+				return
+			}
+		}
+	}
+}
+
+// endsInYear reports whether a text ends as "2026-" does.
+func endsInYear(s []byte) bool {
+	year := s[max(len(s)-len("2026-"), 0):]
+	return len(year) == len("2026-") && year[0] == '2' && year[1] == '0' && isDigit(year[2]) && isDigit(year[3])
+}
+
+func hasDashedAddress(s []byte) bool {
+	for range dashedAddresses(s) {
+		return true
+	}
+	return false
+}
+
+// hasLongNumber reports whether a host name in lower case has enough hex digits in a row to pack an address.
+func hasLongNumber(host []byte) bool {
+	const shortest = len("cb007106")
+	run := 0
+	for _, c := range host {
+		run++
+		if !isDigit(c) && (c < 'a' || c > 'f') {
+			run = 0
+		}
+		if run == shortest {
+			return true
+		}
+	}
+	return false
+}
+
+// packsAddress reports whether a host name in lower case has the given address without separators, as internet
+// providers write it: in hex or padded with zeros, forwards or backwards. Of an IPv6 address, the network is enough.
+func packsAddress(host []byte, address netip.Addr) bool {
+	var buffer [16]byte
+	if !address.Is4() {
+		octets := address.As16()
+		return address.IsGlobalUnicast() && bytes.Contains(host, hex.AppendEncode(buffer[:0], octets[:8]))
+	}
+	a := address.As4()
+	for _, octets := range [][4]byte{a, {a[3], a[2], a[1], a[0]}} {
+		if bytes.Contains(host, hex.AppendEncode(buffer[:0], octets[:])) {
+			return true
+		}
+		padded := buffer[:0]
+		for _, octet := range octets {
+			padded = append(padded, '0'+octet/100, '0'+octet/10%10, '0'+octet%10)
+		}
+		if bytes.Contains(host, padded) {
+			return true
+		}
+	}
+	return false
+}
+
 // wildcardDomains answer for any name with the address that it spells, in hex too.
 var wildcardDomains = []string{".nip.io", ".sslip.io", ".xip.io", ".traefik.me", ".plex.direct"}
 
 // embedsAddress reports whether a host name in lower case spells out an IP
 // address, as those of home servers, clouds and internet providers do.
 func embedsAddress(host []byte) bool {
-	dashes := bytes.Count(host, []byte("-"))
-	if dashes >= 3 && hasQuad(host, '-') || bytes.Count(host, []byte(".")) >= 3 && hasQuad(host, '.') {
-		return true
+	for _, separator := range []byte("-._") {
+		if bytes.Count(host, []byte{separator}) >= 3 && hasQuad(host, separator) {
+			return true
+		}
 	}
-	if (dashes >= 7 || bytes.Contains(host, []byte("--"))) && slices.ContainsFunc(dashedIPv6Pattern.FindAll(host, -1), isIPv6) {
+	if slices.ContainsFunc(dashedIPv6Matches(host), isIPv6) {
 		return true
 	}
 	return slices.ContainsFunc(wildcardDomains, func(domain string) bool { return strings.HasSuffix(view(host), domain) })

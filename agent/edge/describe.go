@@ -71,7 +71,7 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 	if len(authority) > 0 || len(record.Host) > 0 {
 		e.Host = r.hostOf(authority, record.Host)
 	}
-	e.Referrer = r.referrers.hostOf(afterScheme(record.Referrer))
+	e.Referrer = r.referrers.hostOf(afterScheme(record.Referrer), r)
 	return class, nil
 }
 
@@ -163,7 +163,7 @@ func (r *Reader) hostOf(authority, logged []byte) []byte {
 	if len(authority) == 0 {
 		authority = logged
 	}
-	host := r.hosts.hostOf(authority)
+	host := r.hosts.hostOf(authority, r)
 	if len(host) == 0 || bytes.Equal(host, someAddress) {
 		return r.edge.host
 	}

@@ -57,7 +57,10 @@ type pathScrubber struct {
 	edge   *Edge
 	record *logformat.Record // the current request
 
-	folders [1 << 12]memo
+	folders [1 << 12]struct {
+		memo
+		mayBeAccount bool
+	}
 	// circumstantial is set when a verdict rests on who made the request, or when, and so cannot be remembered.
 	circumstantial bool
 }
@@ -78,8 +81,14 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) ([]byte, ev
 	if slot.hash != hash {
 		p.circumstantial = false
 		slot.set(hash, folder, p.scrubFolder(folder))
+		slot.mayBeAccount = naming.MayBeAccount(folder)
 		if p.circumstantial {
 			slot.hash = 0
+		}
+	}
+	if slot.mayBeAccount {
+		if hidden := p.withoutProductSecrets(path); !bytes.Equal(hidden, path) {
+			return hidden, event.FolderHint{}
 		}
 	}
 	if plain && slot.scrubbed == nil {
@@ -97,7 +106,7 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) ([]byte, ev
 // scrubFolder takes a path up to its last slash.
 func (p *pathScrubber) scrubFolder(path []byte) []byte {
 	path = p.withoutProductSecrets(path)
-	if !mayHoldSecret(path) {
+	if !mayHoldSecret(path) && !mayHoldSecretFolder(path) {
 		return path
 	}
 	folders := bytes.Split(withoutParameters(path), []byte("/"))
@@ -113,6 +122,8 @@ func (p *pathScrubber) scrubFolder(path []byte) []byte {
 			n := signatureLength(folders[i:])
 			scrubbed = p.appendSigned(scrubbed, bytes.Join(folders[i:i+n], []byte("/")))
 			i += n - 1
+		case i > 0 && isCredential(folders[i-1], folders[i]), p.spellsClient(folders[i]):
+			scrubbed = p.edge.appendStandIn(scrubbed, folders[i])
 		default:
 			scrubbed = p.appendWithoutEmail(scrubbed, folders[i])
 		}
@@ -154,6 +165,22 @@ func (p *pathScrubber) isSecret(part []byte) bool {
 	p.circumstantial = true
 	client, _ := p.edge.loggedClient(p.record)
 	return !client.IsLoopback() && holdsAddress(part, client)
+}
+
+// isCredential leaves alone what --redact has dealt with.
+func isCredential(before, folder []byte) bool {
+	return media.IsCredential(view(before), view(folder)) && !bytes.Contains(folder, []byte(redacted))
+}
+
+// spellsClient reports whether a folder has the client's address, with dashes or underscores in it.
+func (p *pathScrubber) spellsClient(folder []byte) bool {
+	for address := range dashedAddresses(folder) {
+		p.circumstantial = true
+		if client, _ := p.edge.loggedClient(p.record); address == client && !client.IsLoopback() {
+			return true
+		}
+	}
+	return false
 }
 
 // signatureLength returns how many folders the signature that opens them takes.

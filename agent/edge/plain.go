@@ -3,6 +3,8 @@ package edge
 import (
 	"bytes"
 	"strings"
+
+	"github.com/viewtally/viewtally/internal/media"
 )
 
 // This file has the quick tests that spare most paths a closer look.
@@ -50,6 +52,27 @@ func mayHoldSecret(text []byte) bool {
 			}
 		default:
 			return true
+		}
+	}
+	return false
+}
+
+// mayHoldSecretFolder looks for the secrets that only a folder can be: a ticket
+// in brackets, a credential after its label, or an address with dashes.
+func mayHoldSecretFolder(path []byte) bool {
+	var before []byte
+	start, dashes := 0, 0
+	for i, c := range path {
+		switch c {
+		case '-', '_':
+			dashes++
+		case '/':
+			folder := path[start:i]
+			isTicket := bytes.HasSuffix(folder, []byte(")")) || bytes.HasSuffix(folder, []byte("%29"))
+			if isTicket || dashes >= 3 && hasDashedAddress(folder) || media.IsCredential(view(before), view(folder)) {
+				return true
+			}
+			before, start, dashes = folder, i+1, 0
 		}
 	}
 	return false

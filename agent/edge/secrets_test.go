@@ -35,6 +35,17 @@ func TestSecretsInAPathAreHidden(t *testing.T) {
 		"/t/" + jwt + "/v/a.ts":                                             "/t/signed-#/v/a.ts",
 		"/198.51.100.9/v/a.mp4":                                             "/signed-#/v/a.mp4",
 		"/v/" + jwt + ".m3u8":                                               "/v/signed-#.m3u8",
+		"/(S(lit3py55t21z5v55vlm25s55))/v/a.mp4":                            "/signed-#/v/a.mp4",
+		"/app/(X(1)A(Ab-1)F(c_2))/v/a.mp4":                                  "/app/signed-#/v/a.mp4",
+		"/%28S%28lit3py55t21z5v55%29%29/v/a.mp4":                            "/signed-#/v/a.mp4",
+		"/sec(q1Zs8Hk0pLw3XyV7)/v/a.ts":                                     "/signed-#/v/a.ts",
+		"/live/user7316/0Q0CpDqs22/204.ts":                                  "/live/signed-#/signed-#/204.ts",
+		"/api_key=SECRET12/a.mp4":                                           "/signed-#/a.mp4",
+		"/X-Api-Key=SECRET/a.mp4":                                           "/signed-#/a.mp4",
+		"/token/9f86d081884c7d65/a.mp4":                                     "/token/signed-#/a.mp4",
+		"/v/Access_Token/SECRET12/a.mp4":                                    "/v/Access_Token/signed-#/a.mp4",
+		"/auth/q1Zs8Hk0-Lw3XyV7_N2mTg%3D%3D/v/a.ts":                         "/auth/signed-#/v/a.ts",
+		"/key/3f2504e0-4f89-11d3-9a0c-0305e82c3301/a.mp4":                   "/key/signed-#/a.mp4",
 		"/v/token=SECRET.mp4":                                               "/v/signed-#.mp4",
 		"/v/auth_token=SECRET.mp4":                                          "/v/signed-#.mp4",
 		"/v/my_intro_access_token=SECRET.mp4":                               "/v/signed-#/my_intro.mp4",
@@ -64,6 +75,10 @@ func TestOrdinaryPathsStayAsSent(t *testing.T) {
 		"/v/a.ism/a-audio_eng=128000-video=1000000-12.ts", "/hls/a_,360,720,.mp4.urlset/seg-1-v1-a1.ts", "/year=2026/a.mp4",
 		"/course/1.2.3.4/My.Film.2020.1080p.mkv", "/cams/192.168.1.64/index.m3u8", "/music/Tom;%20Jerry.mp3", "/;stream.mp3",
 		"/videos;id=42/master.m3u8", "/uploads/" + digest + "/1700000000/a.mp4", "/intro@2x.hevc.mp4", "/live_1@12345/master.m3u8",
+		"/Film%20(2020)/a.mp4", "/(Live(2020))/a.mp4", "/sec(2)/a.mp4", "/key/lesson12/a.mp4", "/token/2026-11-17/a.mp4",
+		"/auth/OAuth2-for-beginners/a.mp4", "/token/v1.2.3-rc1/a.mp4", "/key/The%20Key%20Of%20C/a.mp4", "/monkey/" + digest + "/a.mp4",
+		"/live/cam1/720p30/204.ts", "/live/cam1/" + digest + "/204.ts", "/live/cam1/0Q0CpDqs22/seg204.ts",
+		"/token/signed-0123456789abcdef/a.mp4", "/rec/2026-11-17-10-30-00/a.mp4", "/app_1_2_3_4/a.mp4",
 		"/signed-0123456789abcdef/a.mp4", "/talks/python_tkinter_for_absolute_beginners.mp4",
 	} {
 		if got := keep(t, reader, get(path, "-")).Path; string(got) != path {
@@ -92,6 +107,53 @@ func TestAClientsOwnPrivateAddressIsHidden(t *testing.T) {
 		line := strings.Replace(from(client, "VLC", "-"), "/v/", "/10.0.0.12/", 1)
 		if got := abridged(keep(t, reader, line).Path); got != want {
 			t.Errorf("from %s: got %s, want %s", client, got, want)
+		}
+	}
+}
+
+func TestAFolderThatSpellsTheClientIsHidden(t *testing.T) {
+	reader := newEdge(t, edge.Options{}).NewReader()
+	for _, tc := range []struct {
+		client, folder string
+		hidden         bool
+	}{
+		{"203.0.113.7", "81-23-45-67", false},
+		{"81.23.45.67", "81-23-45-67", true},
+		{"203.0.113.7", "81-23-45-67", false},
+		{"81.23.45.67", "c_81-23-45-67", true},
+		{"81.23.45.67", "7_081_023_045_067_1794927488", true},
+		{"2001:db8::7", "c_2001-db8--7", true},
+		{"11.17.10.30", "2026-11-17-10-30-00", false},
+	} {
+		want := "/" + tc.folder + "/a.mp4"
+		if tc.hidden {
+			want = "/signed-#/a.mp4"
+		}
+		line := strings.Replace(from(tc.client, "VLC", "-"), "/v/", "/"+tc.folder+"/", 1)
+		if got := abridged(keep(t, reader, line).Path); got != want {
+			t.Errorf("from %s: got %s, want %s", tc.client, got, want)
+		}
+	}
+}
+
+func TestAReferrerThatPacksTheClientIsHidden(t *testing.T) {
+	reader := newEdge(t, edge.Options{}).NewReader()
+	for host, owner := range map[string]string{
+		"p51172d43.dip0.isp.example":                    "81.23.45.67",
+		"432d1751.isp.example":                          "81.23.45.67",
+		"081023045067.isp.example":                      "81.23.45.67",
+		"host067045023081.isp.example":                  "81.23.45.67",
+		"p20010db8000100020000000000000001.isp.example": "2001:db8:1:2::7",
+	} {
+		for _, client := range []string{"203.0.113.7", owner, "203.0.113.7"} {
+			want := host
+			if client == owner {
+				want = "ip-address"
+			}
+			line := strings.Replace(get("/a.mp4", "http://"+host+"/"), "203.0.113.7", client, 1)
+			if got := keep(t, reader, line).Referrer; string(got) != want {
+				t.Errorf("from %s: got the referrer %s, want %s", client, got, want)
+			}
 		}
 	}
 }

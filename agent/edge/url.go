@@ -59,11 +59,12 @@ func afterScheme(url []byte) []byte {
 type hostCache [1 << 8]struct {
 	authority []byte // as logged, with any port
 	host      []byte
+	numbered  bool // whether the host may pack an address
 }
 
 // hostOf is readHost, but also returns someAddress for a name that spells one
-// out. The result lasts until the next call.
-func (c *hostCache) hostOf(s []byte) []byte {
+// out, or that packs the client's. The result lasts until the next call.
+func (c *hostCache) hostOf(s []byte, r *Reader) []byte {
 	if len(s) == 0 {
 		return nil
 	}
@@ -78,17 +79,20 @@ func (c *hostCache) hostOf(s []byte) []byte {
 		hash += uint64(s[0]) << 3
 	}
 	slot := &c[hash%uint64(len(c))]
-	if bytes.Equal(s, slot.authority) {
-		return slot.host
+	if !bytes.Equal(s, slot.authority) {
+		s = authorityOf(s)
+		if len(s) > longestAuthority {
+			return nil
+		}
+		slot.authority = append(slot.authority[:0], s...)
+		slot.host = appendHost(slot.host[:0], slot.authority)
+		if embedsAddress(slot.host) {
+			slot.host = append(slot.host[:0], someAddress...)
+		}
+		slot.numbered = hasLongNumber(slot.host)
 	}
-	s = authorityOf(s)
-	if len(s) > longestAuthority {
-		return nil
-	}
-	slot.authority = append(slot.authority[:0], s...)
-	slot.host = appendHost(slot.host[:0], slot.authority)
-	if embedsAddress(slot.host) {
-		slot.host = append(slot.host[:0], someAddress...)
+	if slot.numbered && packsAddress(slot.host, r.client()) {
+		return someAddress
 	}
 	return slot.host
 }

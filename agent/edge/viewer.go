@@ -99,6 +99,12 @@ func (e *Edge) loggedClient(record *logformat.Record) (address netip.Addr, name 
 	return e.Client(peer, earlier), nil
 }
 
+// client returns the address that made the current request, or the zero one.
+func (r *Reader) client() netip.Addr {
+	address, _ := r.edge.loggedClient(&r.record)
+	return address
+}
+
 func (r *Reader) resolve(record *logformat.Record) viewer {
 	address, name := r.edge.loggedClient(record)
 	if name == nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -38,9 +39,13 @@ const (
 	hasComma
 	hasDot
 	hasColon
+	hasBracket
 )
 
-var punctuation = [256]uint8{'=': hasEquals, ',': hasComma, '.': hasDot, ':': hasColon}
+var punctuation = [256]uint8{'=': hasEquals, ',': hasComma, '.': hasDot, ':': hasColon, '(': hasBracket}
+
+// ticketPattern matches ASP.NET's cookieless session, anonymous id and login, and a CDN's "sec(…)".
+var ticketPattern = regexp.MustCompile(`^(\((X\(1\))?([SAF]\([\w-]+\))+\)|sec\d?\([\w=+.~-]{8,}\))$`)
 
 // IsSigned reports whether one folder of a decoded path is, by its look, a
 // signature, a token or a person's address, or the stand-in for one. A bare
@@ -57,6 +62,8 @@ func IsSigned(part string) bool {
 	case found == 0:
 		return IsStandIn(part)
 	case found&hasEquals != 0 && hasSecretPair(part):
+		return true
+	case found&hasBracket != 0 && (part[0] == '(' || part[0] == 's') && ticketPattern.MatchString(part):
 		return true
 	case found&hasComma != 0 && isHashWithExpiry(part):
 		return true
@@ -78,8 +85,10 @@ const (
 )
 
 var (
-	secretEndings = []string{"token", "hmac", "signature", "secret", "password", "jwt", "hdnts", "hdntl", "sessionid", "sessid"}
-	keyPrefixes   = []string{"", "api", "auth", "access", "client", "wmsauth", "ws", "tx", "wowzatoken"}
+	secretEndings = []string{
+		"token", "hmac", "signature", "secret", "password", "passwd", "jwt", "hdnts", "hdntl", "sessionid", "sessid",
+	}
+	keyPrefixes = []string{"", "api", "auth", "access", "client", "wmsauth", "ws", "tx", "wowzatoken"}
 )
 
 // kindOf goes by a key's last word, alone or after a known prefix, as in
@@ -87,6 +96,9 @@ var (
 func kindOf(key string) keyKind {
 	key = strings.TrimRight(strings.ToLower(key), "_")
 	if slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(key, ending) }) {
+		return secretKey
+	}
+	if labelOf(key) == sureLabel {
 		return secretKey
 	}
 	key = key[max(strings.LastIndexByte(key, '_'), strings.LastIndexByte(key, '-'))+1:]

@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"bytes"
 	"iter"
 	"regexp"
 	"slices"
@@ -36,8 +37,12 @@ const jellyfinItem = `/([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4}
 
 // xtreamAccount captures a user and a password before a stream's number. Other sites have paths of this
 // depth too, so the user must have a digit, and the password must change twice between cases or digits.
-var xtreamAccount = pattern(`^/(?:live|movie|series)/(\w*\d\w*)/((?:[[:alnum:]]*(?:[a-z][A-Z\d]|\d[A-Za-z]|[A-Z]\d)){2}[[:alnum:]]*)` +
-	`/\d{5,}\.(?:m3u8|mp4|mkv|avi)$`)
+const xtreamAccount = `/(\w*\d\w*)/((?:[[:alnum:]]*(?:[a-z][A-Z\d]|\d[A-Za-z]|[A-Z]\d)){2}[[:alnum:]]*)/`
+
+var (
+	xtreamFile       = pattern(`^/(?:live|movie|series)` + xtreamAccount + `(?:\d{5,}\.(?:m3u8|mp4|mkv|avi)|\d+\.ts)$`)
+	xtreamLiveFolder = pattern(`^/live` + xtreamAccount + `$`)
+)
 
 // products has one row for each layout.
 var products = []product{
@@ -112,9 +117,9 @@ var products = []product{
 		video: pattern(`^/hlsr/(?:[^/]+/[^/]+/[^/]+/)?(\d+)/`), id: "/live/$1",
 		secret: pattern(`^/hlsr/([^/]+)/([^/]+)/([^/]+)/\d+/`),
 	},
-	{name: "Xtream Codes", sign: "/live/", secret: xtreamAccount},
-	{name: "Xtream Codes", sign: "/movie/", secret: xtreamAccount},
-	{name: "Xtream Codes", sign: "/series/", secret: xtreamAccount},
+	{name: "Xtream Codes", sign: "/live/", secret: xtreamFile},
+	{name: "Xtream Codes", sign: "/movie/", secret: xtreamFile},
+	{name: "Xtream Codes", sign: "/series/", secret: xtreamFile},
 	{
 		name: "Nextcloud", sign: "/s/",
 		video: pattern(`^.*/s/[^/]+/download(?:/.*)?$`), id: "$0",
@@ -178,8 +183,8 @@ func ProductClass(path []byte) media.Class {
 }
 
 // ProductSecrets returns where a known product's path has secrets, in order.
-// To save time, the edge passes only the folder of a segment, and of any other
-// file with a media extension whose name does not begin with a digit.
+// To save time, the edge passes only the folder of a segment, unless MayBeAccount,
+// and of any other file with a media extension whose name does not begin with a digit.
 func ProductSecrets(path []byte) (spans [][2]int) {
 	for p := range productsOf(path) {
 		if p.secret == nil {
@@ -194,6 +199,17 @@ func ProductSecrets(path []byte) (spans [][2]int) {
 		}
 	}
 	return spans
+}
+
+// MayBeAccount reports whether a folder has secrets if a segment in it has a number for its
+// name, as the one endless file of an Xtream channel does. A long last part is a session's token.
+func MayBeAccount(folder []byte) bool {
+	const longestPassword = 15
+	if !bytes.HasPrefix(folder, []byte("/live/")) || bytes.Count(folder, []byte("/")) != 4 {
+		return false
+	}
+	found := xtreamLiveFolder.FindSubmatch(folder)
+	return found != nil && len(found[2]) <= longestPassword
 }
 
 // productVideo returns the video of an id that a known product gave, and that product or nil.

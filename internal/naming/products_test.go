@@ -48,6 +48,7 @@ func TestEveryKnownProduct(t *testing.T) {
 		{path: "/a.isml/Manifest(format=m3u8-aapl)", class: media.Manifest},
 		{path: "/hlsr/T0ken/user1/pass1/204/8237da/204_415.ts", video: "/live/204", secrets: []string{"T0ken", "user1", "pass1"}},
 		{path: "/live/user7316/0Q0CpDqs22/20417.m3u8", secrets: []string{"user7316", "0Q0CpDqs22"}},
+		{path: "/live/user7316/0Q0CpDqs22/204.ts", secrets: []string{"user7316", "0Q0CpDqs22"}},
 		{path: "/movie/u1/IzRIHkr4IH/20417.mkv", secrets: []string{"u1", "IzRIHkr4IH"}},
 		{path: "/series/2020/TheBigShow/1080.mp4"},
 		{path: "/live/eu1/Channel4HD/800000.m3u8"},
