@@ -49,9 +49,6 @@ func explainGap(gap master.Gap) string {
 	if !gap.To.IsZero() {
 		when += " up to " + gap.To.UTC().Format(time.DateTime) + " UTC"
 	}
-	if gap.Events > 0 && !gap.Dated {
-		when = " received" + when
-	}
 	switch {
 	case gap.Cause == master.Newer:
 		return fmt.Sprintf("batches%s, received%s, were written by a newer viewtally; they are kept, and will count once you upgrade the hub", whose, when)
@@ -59,6 +56,12 @@ func explainGap(gap master.Gap) string {
 		return fmt.Sprintf("the hub lacks events that agent %s had sent, and is waiting for it to send them again", gap.Agent)
 	case gap.Cause == master.Unread:
 		return fmt.Sprintf("the intake stream has lost messages sent%s; the hub is waiting for every agent to send again what is missing (if one never will, run %s)", when, accept)
+	case gap.Events > 0 && !gap.Dated:
+		// An edited log is a new source, so the hub cannot tell that it holds the requests that are lacking of the old one.
+		return fmt.Sprintf(`the hub has lost up to %s%s, received%s; fill the gap with "viewtally import --as %s" and those logs as they were then, `+
+			`or give it up with %s; a log that was edited, trimmed or anonymised since gives back the requests that it still has, `+
+			`but leaves this number as it is, so accept the loss once it has been read`,
+			text.Plural(gap.Events, "event"), whose, when, gap.Agent, accept)
 	case gap.Events > 0:
 		return fmt.Sprintf(`the hub has lost %s%s,%s; fill the gap with "viewtally import --as %s" and those logs, or give it up with %s`,
 			text.Plural(gap.Events, "event"), whose, when, gap.Agent, accept)

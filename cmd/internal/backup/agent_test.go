@@ -1,12 +1,14 @@
 package backup
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -143,6 +145,24 @@ func (s *site) loseRotatedLog() (backup, elsewhere string) {
 	return backup, elsewhere
 }
 
+// loseEditedLog restores a hub that lacks 50 lines, of which the last but one has since been deleted from the log.
+func (s *site) loseEditedLog() {
+	backup := save(s.t, s.Hub)
+	s.write(50)
+	s.emptySpool(150)
+	original, err := os.ReadFile(s.log)
+	testkit.Must(s.t, err)
+	edited := slices.Delete(bytes.SplitAfter(original, []byte("\n")), 148, 149)
+	s.stopAgent()
+	testkit.Must(s.t, os.WriteFile(s.log+".new", bytes.Join(edited, nil), 0o600))
+	testkit.Must(s.t, os.Rename(s.log+".new", s.log))
+	s.write(1)
+	s.startAgent()
+	s.emptySpool(151)
+	s.restore(backup)
+	s.awaitGap(150, 50)
+}
+
 func TestAnAgentAfterARestore(t *testing.T) {
 	t.Parallel()
 	var cases sync.WaitGroup // they mostly wait, so they run together however few the cores
@@ -211,6 +231,20 @@ func TestAnAgentAfterARestore(t *testing.T) {
 			s.wantViews(131, true)
 			s.restore(backup)
 			s.awaitGap(131, 50)
+		},
+		"an edited log gives its requests back, and the gap says how to close it": func(s *site) {
+			s.loseEditedLog()
+			s.wantViews(150, false)
+			message := s.status().Stream.Gaps[0].Message
+			if !strings.Contains(message, "up to 50 events") || !strings.Contains(message, "edited") {
+				s.t.Errorf("the gap says: %s", message)
+			}
+			s.verify(api.VerifyRequest{AcceptLoss: true})
+			s.Stop()
+			s.Resume()
+			s.write(1)
+			s.emptySpool(151)
+			s.wantViews(151, true)
 		},
 		"what came by HTTP is a gap": func(s *site) {
 			backup := save(s.t, s.Hub)
