@@ -62,8 +62,13 @@ func Flagged(b *event.Batch) (rows []bool) {
 // flagRows carries the flags of a piece's marks over to its batch and its bounds.
 func (p *piece) flagRows(b *event.Batch) {
 	p.original = noInterval
+	for _, group := range p.groups {
+		for row, end := b.Rows(group); row < end; row++ {
+			i, _ := slices.BinarySearchFunc(p.marks, mark{position: b.Position.Values[row]}, byPosition)
+			b.Repeat.Values[row] = uint64(p.marks[i].verdict)
+		}
+	}
 	for _, m := range p.marks {
-		b.Repeat.Values[m.row] = uint64(m.verdict)
 		if m.verdict != repeat {
 			p.original = p.original.join(at(m.time))
 		}

@@ -40,13 +40,11 @@ func (a *alignment) match(keyOf func(*mark) uint64) (pairs []pair) {
 	for line := range a.own.lines {
 		own := &a.own.lines[line]
 		if choices := free[keyOf(own)]; a.matched[line] == nil && len(choices) > 0 {
-			next, _ := slices.BinarySearchFunc(choices, reached, func(i int, position uint64) int {
-				return cmp.Compare(a.other.lines[i].position, position)
-			})
-			next %= len(choices)
-			a.matched[line], a.taken[choices[next]] = &a.other.lines[choices[next]], true
-			copy(choices[1:], choices[:next])
-			free[keyOf(own)] = choices[1:]
+			if next, found := a.choose(own, choices, reached); found {
+				a.matched[line], a.taken[choices[next]] = &a.other.lines[choices[next]], true
+				copy(choices[1:], choices[:next])
+				free[keyOf(own)] = choices[1:]
+			}
 		}
 		if other := a.matched[line]; other != nil {
 			pairs = append(pairs, pair{line, own, other})
@@ -54,6 +52,21 @@ func (a *alignment) match(keyOf func(*mark) uint64) (pairs []pair) {
 		}
 	}
 	return pairs
+}
+
+// choose returns the first of some lines of the counterpart, from a position on, that is not another user's.
+func (a *alignment) choose(own *mark, choices []int, from uint64) (choice int, found bool) {
+	const mostTries = 64
+	start, _ := slices.BinarySearchFunc(choices, from, func(i int, position uint64) int {
+		return cmp.Compare(a.other.lines[i].position, position)
+	})
+	for try := range min(len(choices), mostTries) {
+		choice = (start + try) % len(choices)
+		if !own.isOtherUser(&a.other.lines[choices[choice]].mark) {
+			return choice, true
+		}
+	}
+	return 0, false
 }
 
 // A step is how two logs get from one pair to the next.

@@ -44,34 +44,34 @@ func TestACopyAddsOnlyWhatIsNew(t *testing.T) {
 	short := s.live(0, 1, 0, 3)
 
 	for name, files := range map[string][]file{
-		"the same":                        {log, log},
-		"grown":                           {log, grown},
-		"copied":                          {log, grown.at("access.log.bak")},
-		"under another name":              {log, grown.by("edge2")},
-		"under three names":               {log, grown.by("edge2"), grown.by("edge3").at("old/access.log")},
-		"a line deleted":                  {log, access.with(old[:1500], old[1501:], more)},
-		"the last lines lost":             {log, access.with(old[:2990], more)},
-		"a line inserted":                 {log, access.with(old[:1500], s.onDemand(250, 1), old[1500:], more)},
-		"edited three times":              {log, access.with(old[:9], old[10:]), access.with(old[:9], old[11:], more[:5]), grown},
-		"trimmed":                         {log, access.with(old[2000:], more)},
-		"trimmed to a few lines":          {log, access.with(old[2994:], more).by("edge2")},
-		"a few lines from the middle":     {log, access.with(old[700:710]).by("edge2")},
-		"whole, after its end":            {access.with(old[2000:]), log.by("edge2")},
-		"filtered":                        {log, grown.only(func(l line) bool { return l.address%7 != 1 }).at("people.log")},
-		"with only its media":             {log, grown.only(func(l line) bool { return l.path != "" })},
-		"sorted":                          {log, access.with(sorted)},
-		"joined to another":               {log, access.with(more).by("edge2"), grown.by("edge3")},
-		"anonymised":                      {log, grown.anonymised()},
-		"anonymised and trimmed":          {log, access.with(old[1000:], more).anonymised()},
-		"anonymised, and sent by another": {log, grown.anonymised().by("edge2").at("shared.log")},
-		"under a new viewer key":          {log, grown.withKey(1)},
-		"of an agent that gave no path":   {log.withoutName(), grown.by("edge2")},
-		"a stream, anonymised":            {stream, stream.anonymised()},
-		"a stream of old, anonymised":     {stream.withoutName(), stream.anonymised()},
+		"the same":                      {log, log},
+		"grown":                         {log, grown},
+		"copied":                        {log, grown.at("access.log.bak")},
+		"under another name":            {log, grown.by("edge2")},
+		"under three names":             {log, grown.by("edge2"), grown.by("edge3").at("old/access.log")},
+		"a line deleted":                {log, access.with(old[:1500], old[1501:], more)},
+		"the last lines lost":           {log, access.with(old[:2990], more)},
+		"a line inserted":               {log, access.with(old[:1500], s.onDemand(250, 1), old[1500:], more)},
+		"edited three times":            {log, access.with(old[:9], old[10:]), access.with(old[:9], old[11:], more[:5]), grown},
+		"trimmed":                       {log, access.with(old[2000:], more)},
+		"trimmed to a few lines":        {log, access.with(old[2994:], more).by("edge2")},
+		"a few lines from the middle":   {log, access.with(old[700:710]).by("edge2")},
+		"whole, after its end":          {access.with(old[2000:]), log.by("edge2")},
+		"filtered":                      {log, grown.only(func(l line) bool { return l.address%7 != 1 }).at("people.log")},
+		"with only its media":           {log, grown.only(func(l line) bool { return l.path != "" })},
+		"sorted":                        {log, access.with(sorted)},
+		"joined to another":             {log, access.with(more).by("edge2"), grown.by("edge3")},
+		"anonymised":                    {log, grown.anonymised()},
+		"anonymised and trimmed":        {log, access.with(old[1000:], more).anonymised()},
+		"under a new viewer key":        {log, grown.withKey(1)},
+		"of an agent that gave no path": {log.withoutName(), grown.by("edge2")},
+		"a stream, anonymised":          {stream, stream.anonymised()},
+		"a stream of old, anonymised":   {stream.withoutName(), stream.anonymised()},
 		"a stream, anonymised, then sent by another": {stream, stream.anonymised(), stream.anonymised().by("edge2")},
 		"partly anonymised, then sent by another":    {stream, partly, partly.by("edge2")},
 		"a stream, under another name":               {stream, stream.by("edge2")},
 		"identical lines":                            {access.with(old, same[:1200]), access.with(old[5:], same)},
+		"trimmed to two lines":                       {access.with(short), access.with(short[1:])},
 		"three lines":                                {access.with(short), access.with(short).by("edge2")},
 		"one line":                                   {access.with(short[:1]), access.with(short[:1]).at("access.log.bak")},
 	} {
@@ -95,6 +95,8 @@ func TestLogsThatOnlyLookAlikeBothCount(t *testing.T) {
 		"health checks, at one path":    {opening(1, "", s.onDemand(100, 900)), opening(1, "", s.onDemand(100, 900))},
 		"a monitor of media":            {opening(1, "/a.m3u8", one), opening(1, "/a.m3u8", two).by("edge2")},
 		"two monitors of media":         {opening(2, "/a.m3u8", one), opening(2, "/a.m3u8", two).by("edge2")},
+		"only three monitors":           {opening(3, "/a.m3u8", nil), opening(3, "/a.m3u8", nil).by("edge2")},
+		"three monitors of media":       {opening(3, "/a.m3u8", one), opening(3, "/a.m3u8", two).by("edge2")},
 		"identical lines":               {access.with(s.number(slices.Repeat(one[:1], 700)))},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -105,6 +107,68 @@ func TestLogsThatOnlyLookAlikeBothCount(t *testing.T) {
 	t.Run("many monitors of media", func(t *testing.T) {
 		wantEachOnce(t, 500, opening(20, "/a.m3u8", one), opening(20, "/a.m3u8", two).by("edge2"))
 	})
+}
+
+func TestViewersOfTwoServersInStepBothCount(t *testing.T) {
+	s := newSite(12)
+	byMinute := func(_ int, second int64) string { return fmt.Sprintf("/tv/%d/%d.ts", second/60, second%60) }
+	cameras := func(viewer int, second int64) string { return fmt.Sprintf("/camera%d/%d.ts", viewer, second) }
+	for name, logs := range map[string][2][]line{
+		"one viewer, a folder a minute": {s.scheduled(0, 1, 0, byMinute), s.scheduled(500, 1, 0, byMinute)},
+		"twelve cameras":                {s.scheduled(0, 12, 0, cameras), s.scheduled(500, 12, 0, cameras)},
+		"twenty cameras":                {s.scheduled(0, 20, 0, cameras), s.scheduled(500, 20, 0, cameras)},
+		"three renditions":              {s.live(0, 20, 0, 100), s.live(500, 20, 0, 100)},
+		"in any order":                  {s.shuffled(0, 40, players), s.shuffled(500, 40, players)},
+		"in any order, with one player": {s.shuffled(0, 40, players[:1]), s.shuffled(500, 40, players[:1])},
+		"a busy and a quiet one":        {s.shuffled(0, 400, players), s.shuffled(500, 12, players)},
+		"a quiet and a busy one":        {s.shuffled(0, 12, players[:1]), s.shuffled(500, 400, players[:1])},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wantEachOnce(t, 100, access.with(logs[0]), access.with(logs[1]).by("edge2"))
+			wantEachOnce(t, 100, access.with(logs[0]), access.with(logs[1]))
+		})
+	}
+	t.Run("joining in step", func(t *testing.T) {
+		wantEachOnce(t, 300, access.with(s.scheduled(0, 40, 28, byMinute)), access.with(s.scheduled(500, 40, 28, byMinute)).by("edge2"))
+	})
+}
+
+func TestUsersBehindOneAddressAreToldApart(t *testing.T) {
+	s := newSite(13)
+	signedIn := func(user uint64) file {
+		return access.with(s.live(0, 1, 0, 50)).edited(func(l *line) { l.user = user })
+	}
+	first := signedIn(1)
+	wantEachOnce(t, 3, first, signedIn(2).by("edge2"))
+	wantEachOnce(t, 3, first, signedIn(2))
+	wantEachOnce(t, 3, first, first.by("edge2"))
+	// The first release kept no users.
+	wantEachOnce(t, 3, first.edited(func(l *line) { l.user = 0 }).withoutName(), first.by("edge2"))
+}
+
+func TestAnAnonymisedCopyIsKnownByItsAudience(t *testing.T) {
+	s := newSite(14)
+	log := access.with(s.onDemand(0, 3000)).edited(func(l *line) { l.path = fmt.Sprintf("/vod/%d/%d.ts", l.address%4, l.bytes) })
+	hidden := log.anonymised()
+	quiet := access.with(s.onDemand(0, 100))
+	for i := range quiet.lines {
+		quiet.lines[i].address = uint64(4 * i)
+		quiet.lines[i].second = int64(100*i + s.random.IntN(100))
+	}
+	for name, files := range map[string][]file{
+		"under another path":   {log, hidden.at("access.log.tmp")},
+		"sent by another":      {log, hidden.by("edge2").at("shared.log")},
+		"before its original":  {hidden, log.by("edge2")},
+		"without one player":   {log, hidden.only(func(l line) bool { return l.player != "Safari" })},
+		"without every fifth":  {log, hidden.only(func(l line) bool { return l.id%5 != 0 }).by("edge2")},
+		"one viewer at a time": {quiet, quiet.anonymised().by("edge2")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wantEachOnce(t, 300, files...)
+		})
+	}
 }
 
 // Here even the viewers are the same, and most lines of each log are in the other.

@@ -1,6 +1,9 @@
 package copies
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // A comparison weighs the evidence that one log is a copy of another.
 //
@@ -15,6 +18,8 @@ type comparison struct {
 	samePath    bool // one agent read both under one path
 	maybePath   bool // or the other does not say its path
 	sameOpening bool // one agent read both, and they open with the same line
+
+	likeLines map[uint64]int // how many lines of both logs have each key, once that has been needed
 }
 
 // compare returns the pairs of lines that are shown to be one request, and
@@ -54,10 +59,6 @@ func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 	if c.samePath && areEditions(c.own.Source, c.other.Source) && !onlyOpening {
 		proven = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return p.own.position != p.other.position })
 	}
-	fewest := 3
-	if c.sameOpening {
-		fewest = 1
-	}
 	for stretch := range stretches(pairs) {
 		switch {
 		case hasRun(stretch, isTraffic), hasDistinct(stretch, 32, viewers) && hasDistinct(stretch, 32, requests):
@@ -65,7 +66,7 @@ func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 				return pairs
 			}
 			proven = append(proven, stretch...)
-		case c.isWholeOverlap(stretch) && hasDistinct(stretch, fewest, fetches):
+		case c.isWholeOverlap(stretch) && c.isTelling(stretch):
 			proven = append(proven, stretch...)
 		default:
 			for run := range runs(stretch) {
@@ -76,6 +77,30 @@ func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 		}
 	}
 	return proven
+}
+
+// isTelling reports whether a stretch, which is all that two logs overlap in, is enough to take them for one.
+func (c *comparison) isTelling(stretch []pair) bool {
+	// A rotation can put like lines of one second into two files, but not those of two.
+	trimmed := c.samePath && hasDistinct(stretch, 2, fetches) && hasDistinct(stretch, 2, seconds)
+	return c.sameOpening || trimmed || hasDistinct(stretch, 3, fetches) && !mayBeMonitors(stretch)
+}
+
+// mayBeMonitors reports whether a few monitors could have made some pairs: each fetch
+// comes again and again, or they are for a file or two and have had no time to.
+func mayBeMonitors(pairs []pair) bool {
+	const round = 60_000
+	if hasDistinct(pairs, 16, fetches) {
+		return false
+	}
+	if length(pairs) < round && !hasDistinct(pairs, 3, paths) {
+		return true
+	}
+	times := map[uint64]int{}
+	for _, p := range pairs {
+		times[fetches(p.own)]++
+	}
+	return slices.Min(slices.Collect(maps.Values(times))) > 1
 }
 
 // isFlagged reports whether an earlier verdict found either line of a pair to be in a copy.
@@ -90,25 +115,51 @@ func isTraffic(run []pair) bool {
 // the addresses or the viewer key may differ. So many of them have the same viewer.
 func (c *comparison) provenWithoutViewers(pairs []pair, sameViewer int) (proven []pair) {
 	convincing := func(run []pair) bool {
-		// No live stream has this many folders at once.
-		manyVideos := hasDistinct(run, 32, moments) && hasDistinct(run, 12, folders)
-		return manyVideos || c.maybePath && hasDistinct(run, 16, moments) && hasDistinct(run, 3, seconds)
+		if !hasDistinct(run, 16, moments) {
+			return false
+		}
+		both := audiencesOf(run)
+		return both.areOne() || c.maybePath && hasDistinct(run, 3, seconds) && both.seemOne(run)
 	}
 	for stretch := range stretches(pairs) {
 		switch {
-		case hasRun(stretch, convincing):
+		case hasRun(stretch, convincing), c.isFilteredCopy(stretch):
 			if 2*sameViewer < len(pairs) && mostlyInOrder(pairs) {
 				return pairs
 			}
 			proven = append(proven, stretch...)
-		case c.maybePath && c.isWholeOverlap(stretch) && hasDistinct(stretch, 3, moments):
-			// At a rotation, the second that ends one file looks like the same second in the next.
-			if hasDistinct(stretch, 3, seconds) || c.opensOwn(stretch) && c.opensOther(stretch) {
+		// At a rotation, the second that ends one file looks like the same second in the next.
+		case c.maybePath && c.isWholeOverlap(stretch) && hasDistinct(stretch, 3, seconds):
+			if audiencesOf(stretch).seemOne(stretch) {
 				proven = append(proven, stretch...)
 			}
 		}
 	}
 	return proven
+}
+
+// isFilteredCopy reports whether a stretch shows one audience although lines are left out of it.
+// A busy server has several lines like each of a quiet one's, so nearly all pairs must have had no rival.
+func (c *comparison) isFilteredCopy(stretch []pair) bool {
+	if len(stretch) < 32 || !audiencesOf(stretch).areOne() {
+		return false
+	}
+	if c.likeLines == nil {
+		c.likeLines = make(map[uint64]int, len(c.own.lines))
+		for i := range c.own.lines {
+			c.likeLines[c.own.lines[i].key()]++
+		}
+		for i := range c.other.lines {
+			c.likeLines[c.other.lines[i].key()]++
+		}
+	}
+	rivalled := 0
+	for _, p := range stretch {
+		if c.likeLines[p.own.key()] > 2 {
+			rivalled++
+		}
+	}
+	return 10*rivalled <= len(stretch)
 }
 
 // isWholeOverlap reports whether a stretch runs from where either log starts to
@@ -191,6 +242,7 @@ func moments(m *mark) uint64  { return m.key() }
 func requests(m *mark) uint64 { return uint64(m.request) }
 func viewers(m *mark) uint64  { return uint64(m.viewer) }
 func folders(m *mark) uint64  { return uint64(m.folder) }
+func paths(m *mark) uint64    { return uint64(m.folder)<<8 | uint64(m.file) }
 func seconds(m *mark) uint64  { return m.time / 1000 }
 
 // length returns the milliseconds from the earliest pair to the latest.

@@ -12,13 +12,13 @@ import (
 )
 
 // A mark is what comparing logs needs to know of one event. Its texts are hashed
-// with no key, so marks that were made under two viewer keys differ only in viewer.
+// with no key, so marks that were made under two viewer keys differ only in viewer and user.
 type mark struct {
 	position uint64
 	time     uint64
 	request  uint32 // the method, host, path, parameters, user agent, referrer, status and size
 	viewer   uint32
-	row      uint32 // in the batch that the mark was made from
+	user     uint32 // zero if none was signed in
 	folder   uint16
 	file     uint8
 	verdict  verdict
@@ -41,6 +41,12 @@ func (m *mark) key() uint64 { return mix(m.time, uint64(m.request)) }
 
 // exactKey stands for the event with its viewer.
 func (m *mark) exactKey() uint64 { return mix(m.key(), uint64(m.viewer)) }
+
+// isOtherUser reports whether two users share one address and player. Where the
+// viewers differ, the users' hashes may be under two keys, and cannot be compared.
+func (m *mark) isOtherUser(other *mark) bool {
+	return m.viewer == other.viewer && m.user != other.user && m.user != 0 && other.user != 0
+}
 
 func byPosition(a, b mark) int { return cmp.Compare(a.position, b.position) }
 
@@ -162,6 +168,7 @@ func (k *marker) markPiece(b *event.Batch, p *piece) {
 		where := mix(mix(k.hosts[b.Host.Values[group]], folder), k.params[b.Params.Values[group]])
 		how := mix(k.userAgents[b.UserAgent.Values[group]], k.referrers[b.Referrer.Values[group]]+b.Method.Values[group])
 		shared, viewer := mix(where, how), uint32(mix(b.Viewer.Values[group], 0))
+		user := uint32(b.User.Values[group])
 		for row, end := b.Rows(group); row < end; row++ {
 			position, file := b.Position.Values[row], k.files[b.File.Values[row]]
 			if ranked {
@@ -171,7 +178,7 @@ func (k *marker) markPiece(b *event.Batch, p *piece) {
 			m := &p.marks[next]
 			m.position, m.time = position, b.Time.Values[row]
 			m.request = uint32(mix(shared+file, b.Bytes.Values[row]<<16+b.Status.Values[row]))
-			m.viewer, m.row, m.folder, m.file = viewer, uint32(row), uint16(folder), uint8(file)
+			m.viewer, m.user, m.folder, m.file = viewer, user, uint16(folder), uint8(file)
 			m.verdict = verdict(b.Repeat.Values[row])
 			next++
 		}

@@ -20,6 +20,7 @@ type line struct {
 	id           int
 	second       int64
 	address      uint64
+	user         uint64
 	player, path string // a line with no path is not for media
 	bytes        int64
 }
@@ -39,9 +40,14 @@ func (f file) withKey(key uint64) file   { f.key = key; return f }
 func (f file) withoutName() file         { f.unnamed = true; return f }
 
 func (f file) anonymised() file {
+	return f.edited(func(l *line) { l.address = 1<<40 + l.address/4 })
+}
+
+// edited returns the file with a change made to each line.
+func (f file) edited(change func(*line)) file {
 	f.lines = slices.Clone(f.lines)
 	for i := range f.lines {
-		f.lines[i].address = 1<<40 + f.lines[i].address/4
+		change(&f.lines[i])
 	}
 	return f
 }
@@ -65,6 +71,7 @@ func (f file) events(from int) (events []event.Event) {
 		}
 		e := event.Event{
 			Source: source, Position: uint64(i + 1), Time: (1_800_000_000 + l.second) * 1000, Status: 200, Bytes: l.bytes,
+			User:   l.user,
 			Viewer: l.address<<16 ^ uint64(crc32.ChecksumIEEE([]byte(l.player))) ^ f.key<<56,
 			Path:   []byte(l.path), UserAgent: []byte(l.player), CMCD: strconv.AppendInt(nil, int64(l.id), 10),
 		}
@@ -127,6 +134,35 @@ func (s *site) proxied(players []string, rate int, seconds int64) (lines []line)
 			if s.random.IntN(4) == 0 {
 				player := players[s.random.IntN(len(players))]
 				lines = append(lines, line{second: second, player: player, path: fmt.Sprintf("/live/%d.ts", second), bytes: 5000})
+			}
+		}
+	}
+	return s.number(lines)
+}
+
+// scheduled returns what some players ask for every four seconds, always in the same order.
+// Each joins so many seconds after the one before.
+func (s *site) scheduled(firstAddress uint64, viewers int, apart int64, path func(viewer int, second int64) string) (lines []line) {
+	for second := int64(0); second < 1200; second += 4 {
+		for viewer := range viewers {
+			if second >= apart*int64(viewer) {
+				address := firstAddress + uint64(viewer)
+				lines = append(lines, line{second: second, address: address, player: "TV", path: path(viewer, second), bytes: 4000 + second})
+			}
+		}
+	}
+	return s.number(lines)
+}
+
+// shuffled is live for viewers who each ask for a segment in one of its four seconds, in any order.
+func (s *site) shuffled(firstAddress uint64, viewers int, players []string) (lines []line) {
+	for second := range int64(8000 / max(viewers, 20)) {
+		for _, viewer := range s.random.Perm(viewers) {
+			if int64(viewer)%4 == second%4 {
+				lines = append(lines, line{
+					second: second, address: firstAddress + uint64(viewer), player: players[viewer/4%len(players)],
+					path: fmt.Sprintf("/live/%d/%d.ts", second/8, second/4), bytes: 5000,
+				})
 			}
 		}
 	}
