@@ -53,7 +53,8 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 			class, e.Kind = media.Other, event.KeptRequest
 		}
 	}
-	numbered := stem > 0 && isDigit(e.Path[stem-1]) // as most segments are
+	// Most segments are numbered, and their queries name no video.
+	queryMayName := len(query) > 0 && (stem == 0 || !isDigit(e.Path[stem-1]))
 	e.Path, e.Folder = r.paths.scrub(e.Path, stem, &r.path)
 	if len(e.CMCD) > 0 {
 		e.CMCD = r.scrubContentID(e.CMCD)
@@ -64,7 +65,7 @@ func (r *Reader) describe(e *event.Event, isBeacon bool) (media.Class, error) {
 	if len(e.CMCD) > event.MaxText {
 		e.CMCD = nil
 	}
-	if len(query) > 0 && !numbered && len(e.Params) == 0 && delivered(record, event.UnknownBytes) {
+	if queryMayName && len(e.Params) == 0 && delivered(record, event.UnknownBytes) {
 		r.noteParameters(e.Path, query, class)
 	}
 	e.Host = r.edge.host

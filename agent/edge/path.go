@@ -106,7 +106,7 @@ func (p *pathScrubber) scrub(path []byte, stem int, scratch *[]byte) ([]byte, ev
 // scrubFolder takes a path up to its last slash.
 func (p *pathScrubber) scrubFolder(path []byte) []byte {
 	path = p.withoutProductSecrets(path)
-	if !mayHoldSecret(path) && !mayHoldSecretFolder(path) {
+	if !mayHoldSecret(path) {
 		return path
 	}
 	folders := bytes.Split(withoutParameters(path), []byte("/"))

@@ -28,8 +28,9 @@ func splitFile(path []byte) (file int, plain bool) {
 }
 
 // mayHoldSecret looks for what any secret has: the punctuation of a signature
-// or an address, bare or percent-encoded, or a folder that is a time.
+// or an address, bare or percent-encoded, or a folder that may be one.
 func mayHoldSecret(text []byte) bool {
+	var before []byte
 	dots, folder := 0, 0
 	for i, c := range text {
 		if !punctuation[c] {
@@ -37,10 +38,10 @@ func mayHoldSecret(text []byte) bool {
 		}
 		switch c {
 		case '/':
-			if isUnixTime(text[folder:i]) {
+			if mayBeSecretFolder(before, text[folder:i]) {
 				return true
 			}
-			dots, folder = 0, i+1
+			before, dots, folder = text[folder:i], 0, i+1
 		case '.':
 			dots++
 			if dots == 2 {
@@ -57,25 +58,18 @@ func mayHoldSecret(text []byte) bool {
 	return false
 }
 
-// mayHoldSecretFolder looks for the secrets that only a folder can be: a ticket
-// in brackets, a credential after its label, or an address with dashes.
-func mayHoldSecretFolder(path []byte) bool {
-	var before []byte
-	start, dashes := 0, 0
-	for i, c := range path {
-		switch c {
-		case '-', '_':
-			dashes++
-		case '/':
-			folder := path[start:i]
-			isTicket := bytes.HasSuffix(folder, []byte(")")) || bytes.HasSuffix(folder, []byte("%29"))
-			if isTicket || dashes >= 3 && hasDashedAddress(folder) || media.IsCredential(view(before), view(folder)) {
-				return true
-			}
-			before, start, dashes = folder, i+1, 0
-		}
+// mayBeSecretFolder looks for the secrets that only a folder can be: a time, a
+// ticket in brackets, a credential after its label, or an address with dashes.
+func mayBeSecretFolder(before, folder []byte) bool {
+	const shortest = len("1-2-3-4")
+	if len(folder) < shortest {
+		return false
 	}
-	return false
+	if isUnixTime(folder) || folder[len(folder)-1] == ')' || string(folder[len(folder)-3:]) == "%29" {
+		return true
+	}
+	dashes := bytes.Count(folder, []byte("-")) + bytes.Count(folder, []byte("_"))
+	return dashes >= 3 && hasDashedAddress(folder) || media.IsCredential(view(before), view(folder))
 }
 
 func isEncodedPunctuation(hex string) bool {
