@@ -63,7 +63,7 @@ type Judge struct {
 	reports memo[cmcd.Report]
 	ruled   map[ruledKey]*ruling // for this batch, under rules with patterns
 
-	// byFolder has copies of the batch's folders. Groups meet them in this order, which spares a fifth of a recount's waits for memory.
+	// byFolder has copies of the batch's folders. Groups meet them in this order, which spares waits for memory.
 	byFolder []naming.Folder
 	// For each of the batch's files. Alike is the same for those that have the same place in any folder.
 	isManifest []bool
