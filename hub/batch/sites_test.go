@@ -140,6 +140,10 @@ func TestManifestsTieAVideosPartsTogether(t *testing.T) {
 		{"tracks in folders for their kinds", `
 			a: /p/talk.mpd /p/video/talk_720p.mp4 /p/audio/talk_eng.mp4`,
 			map[string]int{"/p/talk": 1}},
+		{"a title that begins with another", `
+			a: /s/ad.m3u8 /s/ad_360p.m3u8 /s/ad_360p_1.ts /s/ad_long_master.m3u8 /s/ad_long_360p.m3u8 /s/ad_long_360p_1.ts
+			b: /s/ad_360p.m3u8 /s/ad_360p_1.ts /s/ad_long_360p.m3u8 /s/ad_long_360p_1.ts`,
+			map[string]int{"/s/ad": 2, "/s/ad_long": 2}},
 		{"a playlist with pieces is no master", `
 			a: /hls/cam.m3u8 /hls/cam-back.m3u8 /hls/cam-1.ts /hls/cam-back-1.ts`,
 			map[string]int{"/hls/cam": 1, "/hls/cam-back": 1}},

@@ -80,7 +80,7 @@ func (p *play) playlist() (manifest, bool) {
 // masterOf returns the video that a playlist is part of.
 func (p *play) masterOf(list manifest) string {
 	isOwnMaster := list.plain && list.id == p.step.ID && p.step.Clue.Shape.Has(Trimmed)
-	if isOwnMaster || list.shape.Has(Master|DASH) {
+	if isOwnMaster || list.shape.Has(Master|DASH) || p.hasMasterWithSuffix(list.id) {
 		return list.id
 	}
 	playlist := child{play: p, id: list.id, fetched: list.opened}
@@ -88,6 +88,16 @@ func (p *play) masterOf(list manifest) string {
 		return master.id
 	}
 	return list.id
+}
+
+// hasMasterWithSuffix reports whether the viewer has opened a manifest such as talk_master.m3u8 for the id talk.
+func (p *play) hasMasterWithSuffix(id string) bool {
+	for step := range lately(p.history.openedBy(p.at+Skew), p.at) {
+		if step.Clue.Shape.Has(Master) && step.ID != id && withoutGenericEnd(step.ID) == id {
+			return true
+		}
+	}
+	return false
 }
 
 // pointedAt names a beacon for a manifest as that manifest's pieces are named.

@@ -51,7 +51,7 @@ func (c *child) isUnder(m manifest, rest string) bool {
 		return c.isTrackOf(m, rest)
 	case marksARendition(rest) && !isStreamKey(rest[1:]), m.shape.Has(DASH), m.shape.Has(Master) && c.soonAfter(m):
 		return true
-	case c.play.hasOwnPieces(m.id):
+	case c.play.hasOwnPieces(m.id), !c.isPiece && !m.plain:
 		return false
 	}
 	if folder, _ := split(c.id); c.isPiece && !c.shape().Has(Unnamed) && trimRenditions(folder) == m.id {
