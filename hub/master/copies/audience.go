@@ -83,18 +83,21 @@ func (a *audience) isRenamed() bool { return 10*a.conflicts <= a.returns }
 
 func (a *audience) isUnscheduled() bool { return 8*a.surprises >= a.turns }
 
+// mingles reports whether many viewers watch at once, and ask in no fixed order.
+func (a *audience) mingles() bool { return a.surprises >= 32 && a.isUnscheduled() }
+
 // isUnrepeatable reports whether the viewers take turns, or arrive, too
 // irregularly for the viewers of another server to do just the same.
 func (a *audience) isUnrepeatable() bool {
-	return a.surprises >= 32 && a.isUnscheduled() || len(a.pauses) >= 12
+	return a.mingles() || len(a.pauses) >= 12
 }
 
 // Audiences are what both logs say of the same pairs. Anonymising may merge
 // viewers, so fine is the one that tells more of them apart.
 type audiences struct{ fine, coarse *audience }
 
-// audiencesOf reads the pairs whose viewers differ, and stops once they are shown to be one audience.
-func audiencesOf(pairs []pair) audiences {
+// audiencesOf reads the pairs whose viewers differ, and stops once they show enough.
+func audiencesOf(pairs []pair, enough func(audiences) bool) audiences {
 	own, other := newAudience(), newAudience()
 	both := audiences{own, other}
 	for _, p := range pairs {
@@ -107,7 +110,7 @@ func audiencesOf(pairs []pair) audiences {
 		if len(own.members) < len(other.members) {
 			both = audiences{other, own}
 		}
-		if both.areOne() {
+		if enough(both) {
 			break
 		}
 	}

@@ -151,18 +151,20 @@ func TestAnAnonymisedCopyIsKnownByItsAudience(t *testing.T) {
 	s := newSite(14)
 	log := access.with(s.onDemand(0, 3000)).edited(func(l *line) { l.path = fmt.Sprintf("/vod/%d/%d.ts", l.address%4, l.bytes) })
 	hidden := log.anonymised()
+	blank := log.edited(func(l *line) { l.address = 1 << 40 })
 	quiet := access.with(s.onDemand(0, 100))
 	for i := range quiet.lines {
 		quiet.lines[i].address = uint64(4 * i)
 		quiet.lines[i].second = int64(100*i + s.random.IntN(100))
 	}
 	for name, files := range map[string][]file{
-		"under another path":   {log, hidden.at("access.log.tmp")},
-		"sent by another":      {log, hidden.by("edge2").at("shared.log")},
-		"before its original":  {hidden, log.by("edge2")},
-		"without one player":   {log, hidden.only(func(l line) bool { return l.player != "Safari" })},
-		"without every fifth":  {log, hidden.only(func(l line) bool { return l.id%5 != 0 }).by("edge2")},
-		"one viewer at a time": {quiet, quiet.anonymised().by("edge2")},
+		"under another path":          {log, hidden.at("access.log.tmp")},
+		"sent by another":             {log, hidden.by("edge2").at("shared.log")},
+		"before its original":         {hidden, log.by("edge2")},
+		"without one player":          {log, hidden.only(func(l line) bool { return l.player != "Safari" })},
+		"with one address and player": {log, blank.only(func(l line) bool { return l.player == "Chrome" })},
+		"without every fifth":         {log, hidden.only(func(l line) bool { return l.id%5 != 0 }).by("edge2")},
+		"one viewer at a time":        {quiet, quiet.anonymised().by("edge2")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -118,7 +118,7 @@ func (c *comparison) provenWithoutViewers(pairs []pair, sameViewer int) (proven 
 		if !hasDistinct(run, 16, moments) {
 			return false
 		}
-		both := audiencesOf(run)
+		both := audiencesOf(run, audiences.areOne)
 		return both.areOne() || c.maybePath && hasDistinct(run, 3, seconds) && both.seemOne(run)
 	}
 	for stretch := range stretches(pairs) {
@@ -130,7 +130,7 @@ func (c *comparison) provenWithoutViewers(pairs []pair, sameViewer int) (proven 
 			proven = append(proven, stretch...)
 		// At a rotation, the second that ends one file looks like the same second in the next.
 		case c.maybePath && c.isWholeOverlap(stretch) && hasDistinct(stretch, 3, seconds):
-			if audiencesOf(stretch).seemOne(stretch) {
+			if audiencesOf(stretch, audiences.areOne).seemOne(stretch) {
 				proven = append(proven, stretch...)
 			}
 		}
@@ -141,7 +141,10 @@ func (c *comparison) provenWithoutViewers(pairs []pair, sameViewer int) (proven 
 // isFilteredCopy reports whether a stretch shows one audience although lines are left out of it.
 // A busy server has several lines like each of a quiet one's, so nearly all pairs must have had no rival.
 func (c *comparison) isFilteredCopy(stretch []pair) bool {
-	if len(stretch) < 32 || !audiencesOf(stretch).areOne() {
+	mingle := func(a audiences) bool {
+		return a.fine.mingles() && a.fine.isRenamed() && (c.maybePath || a.coarse.mingles())
+	}
+	if len(stretch) < 32 || !mingle(audiencesOf(stretch, mingle)) {
 		return false
 	}
 	if c.likeLines == nil {
