@@ -162,6 +162,26 @@ func TestARetractionOutlastsAnEdit(t *testing.T) {
 	}
 }
 
+func TestAReportCountsEachRequestOnce(t *testing.T) {
+	h := newHistory(t)
+	a, b, c := h.next(10_000), h.next(10_000), h.next(10_000)
+	truth := h.truth()
+	for name, files := range map[string][][]string{
+		"rotated":                {c, b, a},
+		"overlapping at an edge": {slices.Concat(b[9950:], c), b, slices.Concat(a, b[:50])},
+		"with an excerpt":        {b[3000:4000], slices.Concat(a, b, c)},
+		"joined out of order":    {a, slices.Concat(c, b, a)},
+	} {
+		args := []string{"report", "--limit", "0"}
+		for i, lines := range files {
+			args = append(args, h.put(fmt.Sprintf("%s/access.log.%d", name, i), lines))
+		}
+		if err := rig.Compare(ask[api.Top](h.site, args...), truth); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestTwoServersOfOneStreamBothCount(t *testing.T) {
 	s := newSite(t)
 	const request = `%s - - [02/Nov/2026:10:%02d:%02d +0000] "GET %s HTTP/1.1" 200 5000 "-" "Mozilla/5.0"` + "\n"

@@ -47,6 +47,20 @@ func Count(ctx context.Context, input Input) (*Report, error) {
 	if input.Rules.ListedOnly {
 		return nil, errors.New(`the rules say track = "listed", and only a hub has a catalogue; set track = "all" in a copy of them`)
 	}
+	if len(input.Paths) > 1 {
+		if o := newOverlap(input.Edge, input.Paths); o != nil {
+			input.Paths = o.paths()
+			if r, err := countLogs(ctx, input, o); !errors.Is(err, errOutOfOrder) {
+				return r, err
+			}
+			input.Progress = nil // or it would pass the whole
+		}
+	}
+	return countLogs(ctx, input, nil)
+}
+
+// countLogs looks for repeats among the events that an overlap picks out, or among all if that is nil.
+func countLogs(ctx context.Context, input Input, o *overlap) (*Report, error) {
 	dir, err := os.MkdirTemp("", "viewtally-")
 	if err != nil {
 		return nil, fmt.Errorf("%w; set TMPDIR to a folder that you can write to", err)
@@ -59,7 +73,7 @@ func Count(ctx context.Context, input Input) (*Report, error) {
 	defer count.Close()
 	scan := logfile.Scan
 	if len(input.Paths) > 1 {
-		sieve, err := newSieve(dir)
+		sieve, err := newSieve(dir, o)
 		if err != nil {
 			return nil, err
 		}
