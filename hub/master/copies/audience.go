@@ -123,9 +123,11 @@ func (a audiences) areOne() bool {
 }
 
 // seemOne is the lesser evidence that is enough for two logs of one path: viewers
-// were merged, or several arrived together, or a crowd keeps to no schedule.
+// were merged, or several arrived at the same times, or a crowd keeps to no schedule.
 func (a audiences) seemOne(pairs []pair) bool {
 	merged := len(a.fine.members) >= len(a.coarse.members)+2
-	crowd := len(a.coarse.members) >= 16 && a.coarse.isUnscheduled() && hasDistinct(pairs, 12, folders)
+	// A schedule does not show in its first round, so there must have been a surprise.
+	unscheduled := a.coarse.surprises > 0 && a.coarse.isUnscheduled()
+	crowd := unscheduled && len(a.coarse.members) >= 16 && hasDistinct(pairs, 12, folders)
 	return a.fine.isRenamed() && (merged || crowd || a.coarse.arrivals >= 3)
 }

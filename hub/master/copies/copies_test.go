@@ -129,8 +129,16 @@ func TestViewersOfTwoServersInStepBothCount(t *testing.T) {
 			wantEachOnce(t, 100, access.with(logs[0]), access.with(logs[1]))
 		})
 	}
+	t.Run("one round of twenty cameras", func(t *testing.T) {
+		round := func(firstAddress uint64) file {
+			lines := s.scheduled(firstAddress, 20, 0, cameras)[:20]
+			return access.with(lines).edited(func(l *line) { l.second = int64(l.address%500) / 4 })
+		}
+		wantEachOnce(t, 100, round(0), round(500))
+	})
 	t.Run("joining in step", func(t *testing.T) {
-		wantEachOnce(t, 300, access.with(s.scheduled(0, 40, 28, byMinute)), access.with(s.scheduled(500, 40, 28, byMinute)).by("edge2"))
+		one, two := s.scheduled(0, 40, 28, byMinute), s.scheduled(500, 40, 28, byMinute)
+		wantEachOnce(t, 300, access.with(one), access.with(two).by("edge2"))
 	})
 }
 

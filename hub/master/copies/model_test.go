@@ -74,7 +74,8 @@ func (m *model) step() string {
 	case "anonymise":
 		// A live stream's log is recognised without its addresses only at the agent that gave it.
 		if s == &m.servers[0] || strings.HasPrefix(s.agent, "edge") {
-			m.follow(&server{file: s.anonymised()})
+			// At another agent, it takes some hundred lines to show one audience.
+			m.store.send(s.anonymised(), 300+random.IntN(3000))
 		}
 	case "resend":
 		s.read = 0

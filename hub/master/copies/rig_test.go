@@ -146,8 +146,10 @@ func (s *site) scheduled(firstAddress uint64, viewers int, apart int64, path fun
 	for second := int64(0); second < 1200; second += 4 {
 		for viewer := range viewers {
 			if second >= apart*int64(viewer) {
-				address := firstAddress + uint64(viewer)
-				lines = append(lines, line{second: second, address: address, player: "TV", path: path(viewer, second), bytes: 4000 + second})
+				lines = append(lines, line{
+					second: second, address: firstAddress + uint64(viewer), player: "TV",
+					path: path(viewer, second), bytes: 4000 + second,
+				})
 			}
 		}
 	}
