@@ -62,15 +62,22 @@ func Flagged(b *event.Batch) (rows []bool) {
 // flagRows carries the flags of a piece's marks over to its batch and its bounds.
 func (p *piece) flagRows(b *event.Batch) {
 	p.original = noInterval
-	for _, group := range p.groups {
-		for row, end := b.Rows(group); row < end; row++ {
-			i, _ := slices.BinarySearchFunc(p.marks, mark{position: b.Position.Values[row]}, byPosition)
-			b.Repeat.Values[row] = uint64(p.marks[i].verdict)
-		}
-	}
+	var votes [alias + 1]int
 	for _, m := range p.marks {
+		votes[m.verdict]++
 		if m.verdict != repeat {
 			p.original = p.original.join(at(m.time))
+		}
+	}
+	// Most marks have one verdict, so only the others need looking up.
+	usual := verdict(slices.Index(votes[:], slices.Max(votes[:])))
+	unusual := slices.DeleteFunc(slices.Clone(p.marks), func(m mark) bool { return m.verdict == usual })
+	for _, group := range p.groups {
+		for row, end := b.Rows(group); row < end; row++ {
+			b.Repeat.Values[row] = uint64(usual)
+			if i, found := slices.BinarySearchFunc(unusual, mark{position: b.Position.Values[row]}, byPosition); found {
+				b.Repeat.Values[row] = uint64(unusual[i].verdict)
+			}
 		}
 	}
 }

@@ -83,17 +83,18 @@ func (c *comparison) provenWithViewers(pairs []pair) (proven []pair) {
 func (c *comparison) isTelling(stretch []pair) bool {
 	// A rotation can put like lines of one second into two files, but not those of two.
 	trimmed := c.samePath && hasDistinct(stretch, 2, fetches) && hasDistinct(stretch, 2, seconds)
-	return c.sameOpening || trimmed || hasDistinct(stretch, 3, fetches) && !mayBeMonitors(stretch)
+	return c.sameOpening || trimmed || hasDistinct(stretch, 3, fetches) && !c.mayBeMonitors(stretch)
 }
 
 // mayBeMonitors reports whether a few monitors could have made some pairs: each fetch
 // comes again and again, or they are for a file or two and have had no time to.
-func mayBeMonitors(pairs []pair) bool {
+func (c *comparison) mayBeMonitors(pairs []pair) bool {
 	const round = 60_000
 	if hasDistinct(pairs, 16, fetches) {
 		return false
 	}
-	if length(pairs) < round && !hasDistinct(pairs, 3, paths) {
+	// What the first release stored is history: monitors have had their time to come again.
+	if c.other.name != 0 && length(pairs) < round && !hasDistinct(pairs, 3, paths) {
 		return true
 	}
 	times := map[uint64]int{}
