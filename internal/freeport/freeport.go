@@ -5,9 +5,11 @@
 package freeport
 
 import (
+	"errors"
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 )
 
@@ -33,8 +35,36 @@ func On(host netip.Addr) (address netip.AddrPort, err error) {
 	return address, err
 }
 
-// Loopback is On for 127.0.0.1, as text.
+// Loopback is On for 127.0.0.1, as text. While this process lives, Loopback gives
+// the port to no other, so a server may start late or restart.
 func Loopback() (string, error) {
-	address, err := On(netip.AddrFrom4([4]byte{127, 0, 0, 1}))
-	return address.String(), err
+	loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	for range tries {
+		address, err := On(loopback)
+		if err != nil {
+			return "", err
+		}
+		if reserve(address) {
+			return address.String(), nil
+		}
+	}
+	return "", errors.New("other processes have reserved every port that was tried")
+}
+
+// reservations keeps the sockets from being collected, which would close them.
+var reservations struct {
+	sync.Mutex
+	sockets []*net.UDPConn
+}
+
+// reserve holds the UDP port of the same number, which leaves the TCP port free for the server.
+func reserve(address netip.AddrPort) bool {
+	socket, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(address))
+	if err != nil {
+		return false
+	}
+	reservations.Lock()
+	defer reservations.Unlock()
+	reservations.sockets = append(reservations.sockets, socket)
+	return true
 }
