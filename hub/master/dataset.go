@@ -154,20 +154,25 @@ func (d *Dataset) sealedAt() Checkpoint {
 }
 
 // passOn notes a batch of new identities, and gives Fresh those of its events that count.
-func (d *Dataset) passOn(batch *event.Batch) {
-	d.stats.Events += int64(counting(batch))
+// It returns how many are not flagged as repeats.
+func (d *Dataset) passOn(batch *event.Batch) (added int) {
+	added = counting(batch)
+	d.stats.Events += int64(added)
 	d.fill(batch)
+	fresh := added
 	if counted := d.counted.Mask(batch); counted != nil {
 		d.counted.Remove(batch)
 		batch = batch.Without(counted)
+		fresh = counting(batch)
 	}
-	switch counting(batch) {
+	switch fresh {
 	case 0:
 	case batch.Len():
 		d.fresh(batch)
 	default:
 		d.fresh(batch.Without(copies.Flagged(batch)))
 	}
+	return added
 }
 
 func (d *Dataset) addToTail(batch *event.Batch) {

@@ -142,9 +142,9 @@ func (d *Dataset) receive(ctx context.Context, n uint64, message natsjs.Msg) err
 				stored = judged
 			}
 		}
-		d.passOn(batch)
+		added := d.passOn(batch)
 		if metadata.Sequence.Stream > d.adoptedTo {
-			d.stats.Repeats += int64(sent - counting(batch))
+			d.stats.Repeats += int64(sent - added)
 		}
 	}
 	d.read = Checkpoint{metadata.Sequence.Stream, envelope.Checksum(message.Data())}

@@ -81,8 +81,9 @@ func (d *Dataset) loadSegments(ctx context.Context) error {
 		}
 		d.all.Add(&d.scratch)
 		d.copies.AddSegment(number, &d.scratch)
-		d.stats.Events += int64(counting(&d.scratch))
-		d.noteSealed(segment, data, counting(&d.scratch))
+		events := counting(&d.scratch)
+		d.stats.Events += int64(events)
+		d.noteSealed(segment, data, events)
 		if _, err := d.ledger.Read(ctx, number, &buffer); errors.Is(err, streams.ErrNoCopy) {
 			d.Relist(ctx, number)
 		} else if err != nil {

@@ -43,8 +43,9 @@ func newHistories(evidence *generation.Evidence, gap int64, steps int) *historie
 }
 
 // of returns a viewer's history, with all that bears on a run which begins at an instant.
-func (hs *histories) of(viewer uint64, at int64) *history {
-	h := hs.recent[viewer]
+// No forgotten step of that viewer's media ended after forgottenUntil.
+func (hs *histories) of(viewer uint64, at int64) (h *history, forgottenUntil int64) {
+	h = hs.recent[viewer]
 	if h == nil {
 		if h = hs.older[viewer]; h == nil {
 			h = &history{unread: hs.evidence.StepsOf(viewer)}
@@ -61,16 +62,15 @@ func (hs *histories) of(viewer uint64, at int64) *history {
 		hs.held += len(h.unread) - first
 		h.unread = h.unread[:first]
 	}
-	if max(hs.forgotten.until(key{viewer, ofManifests}), hs.forgottenMediaUntil(viewer)) >= since {
+	forgottenUntil = hs.forgotten.until(key{viewer, ofMedia})
+	if max(hs.forgotten.until(key{viewer, ofManifests}), forgottenUntil) >= since {
 		h.incomplete = true
 	}
-	return h
+	return h, forgottenUntil
 }
 
-// forgottenMediaUntil returns an instant after which no forgotten step of a viewer's media ended.
-func (hs *histories) forgottenMediaUntil(viewer uint64) int64 {
-	return hs.forgotten.until(key{viewer, ofMedia})
-}
+// inUse returns the history that of has returned for a viewer since the last shrink.
+func (hs *histories) inUse(viewer uint64) *history { return hs.recent[viewer] }
 
 // noteAdded records that a run has made a history longer by some steps.
 func (hs *histories) noteAdded(h *history, run *rules.Run, steps int) {

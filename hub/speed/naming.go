@@ -26,9 +26,12 @@ type countedStep struct {
 	naming.Step
 }
 
+// isStep reports whether a run is media that its viewer's manifests may rename.
+func isStep(run *rules.Run) bool { return run.Status == 0 && run.Clue.Shape != 0 }
+
 // add notes a run of manifests or of media. Call review before name.
 func (n *namer) add(run *rules.Run) {
-	h := n.histories.of(run.Viewer, run.First)
+	h, forgottenUntil := n.histories.of(run.Viewer, run.First)
 	video := ""
 	before := h.Len()
 	step := h.Add(naming.Step{Place: run.Place, First: run.First, Last: run.Last}, n.gap, func(old *naming.Step) {
@@ -53,8 +56,8 @@ func (n *namer) add(run *rules.Run) {
 	if run.Clue.Shape.Has(naming.Media) && h.incomplete {
 		n.doubt("", run.First, run.Last)
 	}
-	if until := n.histories.forgottenMediaUntil(run.Viewer); until >= run.First-naming.Lookahead {
-		n.doubt("", run.First-naming.Lookahead, until)
+	if forgottenUntil >= run.First-naming.Lookahead {
+		n.doubt("", run.First-naming.Lookahead, forgottenUntil)
 	}
 }
 
@@ -116,9 +119,9 @@ func (n *namer) name(run *rules.Run) string {
 	switch {
 	case run.Given:
 		return run.ID
-	case run.Status != 0 || run.Clue.Shape == 0:
+	case !isStep(run):
 		return n.videos.ofRun(run, run.ID)
 	}
-	step := n.histories.of(run.Viewer, run.First).StepAt(run.Place, run.First)
+	step := n.histories.inUse(run.Viewer).StepAt(run.Place, run.First)
 	return n.videos.ofRun(run, step.Video)
 }

@@ -116,7 +116,7 @@ func (l *Layer) Add(batch *event.Batch) {
 	l.judge.Take(batch)
 	l.judge.Manifests(l.namer.add)
 	l.judge.Runs(func(run *rules.Run) {
-		if run.Status == 0 && run.Clue.Shape != 0 {
+		if isStep(run) {
 			l.namer.add(run)
 			l.steps = append(l.steps, *run)
 		} else {

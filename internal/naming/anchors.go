@@ -70,10 +70,12 @@ func (c *conclusion) judgeAnchors() {
 		s.sessions = s.hasSessions()
 	}
 	for anchor, list := range members {
+		if len(list) < 2 {
+			continue
+		}
 		folder, _ := split(anchor)
 		isUUID, several := uuidEnd(anchor) >= 0, parents[folder].holdsSeveral(list)
 		switch {
-		case len(list) < 2:
 		case isUUID && several:
 			c.Lessons.Collections = append(c.Lessons.Collections, anchor)
 		case !isUUID && !several:

@@ -78,10 +78,11 @@ func (s *siblings) nameOf(essence string, group []uint32) (name string, joins bo
 		if s.hasNumberedSiblings(id) || s.isOneOfMany(id, essence) || s.isInOneOfManyFolders(id) {
 			return "", false
 		}
-		stems = append(stems, stemOf(id))
+		stem := stemOf(id)
+		stems = append(stems, stem)
 
 		// A store may stand in for a format, as in /videos/a and /hls/a, but /live/a is not /vod/a.
-		store, encoded := storesOf(stemOf(id))
+		store, encoded := storesOf(stem)
 		if other, found := stores[encoded]; found && other != store && essence[0] == '/' {
 			return "", false
 		}
