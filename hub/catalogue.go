@@ -84,7 +84,7 @@ func (h *hub) findVideos(videos []api.Tracked) (found []api.Found, err error) {
 func expectedVideos(served *generation.Generation, s *settings.Settings) (ids []string) {
 	for _, id := range s.Catalogue.IDs() {
 		_, lost := slices.BinarySearch(served.Lost, id)
-		if lost || served.Revision == s.Revision && len(served.StartedOf(served.Find(id), generation.AllTime)) > 0 {
+		if lost || served.Revision == s.Revision && served.HasViews(id) {
 			ids = append(ids, id)
 		}
 	}

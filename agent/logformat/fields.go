@@ -139,9 +139,7 @@ func (p *Parser) fieldTime() []byte {
 	if name := p.fields.get(zoneRole); name != nil && !isUTC(string(name)) {
 		zone = nil
 	}
-	start := len(p.scratch)
-	p.scratch = append(append(append(append(p.scratch, date...), 'T'), clock...), zone...)
-	return p.scratch[start:]
+	return p.joined(date, []byte("T"), clock, zone)
 }
 
 // setFieldRequest prefers the request line, since nginx's $uri is what rewriting left.

@@ -64,6 +64,9 @@ func (g *Generation) StartedOf(video int, span Span) []uint32 {
 	return g.within(g.byVideo[g.videoStarts[video]:g.videoStarts[video+1]], span)
 }
 
+// HasViews reports whether the video with an id has any view.
+func (g *Generation) HasViews(id string) bool { return len(g.StartedOf(g.Find(id), AllTime)) > 0 }
+
 func (g *Generation) within(indexes []uint32, span Span) []uint32 {
 	indexes = indexes[g.Before(indexes, span.From):]
 	return indexes[:g.Before(indexes, span.To)]

@@ -84,8 +84,7 @@ func readAddress(given string) (a address) {
 }
 
 func (f *Finder) hasViews(id string) bool {
-	g := f.state.Generation
-	return f.recent[id] || len(g.StartedOf(g.Find(id), generation.AllTime)) > 0
+	return f.recent[id] || f.state.Generation.HasViews(id)
 }
 
 // videoAt returns the video that a page's beacon would count for, with some kept parameters.

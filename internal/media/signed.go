@@ -134,7 +134,7 @@ func hasSecretPair(list string) bool {
 		if value == "" {
 			continue
 		}
-		kind, isTime := kindOf(key), isUnixTime(value)
+		kind, isTime := kindOf(key), IsUnixTime(value)
 		switch {
 		case kind == secretKey, kind == hashKey && isHash(value), kind == expiryKey && isTime,
 			kind == addressKey && isAddress(value):
@@ -151,7 +151,7 @@ func isHashWithExpiry(list string) bool {
 	var hasHash, hasTime bool
 	for item := range strings.SplitSeq(list, ",") {
 		hasHash = hasHash || isHash(item)
-		hasTime = hasTime || isUnixTime(item)
+		hasTime = hasTime || IsUnixTime(item)
 	}
 	return hasHash && hasTime
 }
@@ -174,8 +174,8 @@ func isHash(s string) bool {
 	return mixed
 }
 
-// isUnixTime reports whether s is a time of these decades, in seconds or milliseconds.
-func isUnixTime(s string) bool {
+// IsUnixTime reports whether s is a time of these decades, in seconds or milliseconds.
+func IsUnixTime(s string) bool {
 	return (len(s) == 10 || len(s) == 13) && (s[0] == '1' || s[0] == '2') && strings.Trim(s, "0123456789") == ""
 }
 

@@ -1,6 +1,10 @@
 package naming
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/viewtally/viewtally/internal/media"
+)
 
 // This file recognises the parts of a path that a machine made up.
 
@@ -105,7 +109,7 @@ func isUnixTime(part string) bool {
 	if len(part) == 8 {
 		return strings.Trim(lower(part), "0123456789abcdef") == "" && '5' <= part[0] && part[0] <= '7'
 	}
-	return isNumber(part) && (len(part) == 10 || len(part) == 13) && (part[0] == '1' || part[0] == '2')
+	return media.IsUnixTime(part)
 }
 
 // isLongNumber reports whether a lower-case word is a number, perhaps in hex, that is too long to be a title's.
